@@ -1,0 +1,1 @@
+"""Settings and rules, from flags, configuration files and doc comments."""

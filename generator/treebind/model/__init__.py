@@ -1,0 +1,1 @@
+"""The C++ model: what the headers declare, with qualified names and structured types."""

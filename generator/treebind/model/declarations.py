@@ -1,0 +1,209 @@
+"""C++ declarations, with names resolved and redeclarations merged."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+from treebind.diagnostics import Location
+from treebind.model.types import Named, Type
+
+Access = Literal["public", "protected", "private"]
+Constant = bool | int | float | str
+
+
+@dataclass(frozen=True, slots=True)
+class Expression:
+    """A default argument or an initialiser."""
+
+    text: str
+    """As written, after macro expansion, with normalised spacing. A brace list keeps its braces."""
+    code: str | None = None
+    """The same with every name qualified, valid at global scope; None if it names something that is not public."""
+    value: Constant | None = None
+    """The value of a constant arithmetic, enum, character (as an int) or string expression."""
+    null: bool = False
+    """Whether it is `nullptr` or `NULL`, cast or not."""
+
+
+@dataclass(frozen=True, slots=True)
+class Doc:
+    """A doc comment, or a plain comment directly above or beside a declaration."""
+
+    text: str = ""
+    """Readable prose with no comment markers and no `@treebind` lines."""
+    directions: tuple[tuple[str, Literal["in", "out", "inout"]], ...] = ()
+    """Doxygen's `@param[in]`, `[out]` and `[in,out]` tags, by parameter name."""
+    rules: tuple[str, ...] = ()
+    """What follows `@treebind` on each line that has it."""
+
+
+@dataclass(frozen=True, slots=True)
+class TemplateParameter:
+    name: str
+    kind: Literal["type", "value", "template"]
+    pack: bool = False
+    default: str | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Declared:
+    """What every declaration has."""
+
+    name: str
+    """Qualified, as `parse --format list` prints it. A constructor is `ns::A::A`."""
+    scope: str
+    """The qualified name of the enclosing namespace or class; empty at global scope."""
+    location: Location
+    """`file` is the absolute path."""
+    access: Access = "public"
+    doc: Doc = Doc()
+    deprecated: str | None = None
+    """The message, possibly empty, if it is deprecated."""
+    attributes: tuple[str, ...] = ()
+    template: tuple[TemplateParameter, ...] | None = None
+    """None unless it is a template. Empty for an explicit specialisation."""
+    guesses: tuple[str, ...] = ()
+    """What had to be guessed to read it, such as an undefined export macro."""
+
+    @property
+    def simple_name(self) -> str:
+        return self.name[len(self.scope) + 2 :] if self.scope else self.name
+
+
+@dataclass(frozen=True, slots=True)
+class Parameter:
+    name: str
+    """Empty if no declaration names it."""
+    type: Type
+    default: Expression | None = None
+    read_by_body: bool = False
+    """Whether an inline body reads the value that this pointer or reference refers to before it assigns to it."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Function(Declared):
+    """A function or member function. Operators are named `operator+`, `operator()`, `operator bool`."""
+
+    kind: Literal["function", "method", "constructor", "destructor", "conversion"]
+    result: Type
+    parameters: tuple[Parameter, ...] = ()
+    variadic: bool = False
+    const: bool = False
+    volatile: bool = False
+    ref_qualifier: Literal["", "&", "&&"] = ""
+    static: bool = False
+    virtual: bool = False
+    """Whether it says `virtual`, `override` or `final`. It may also be virtual by overriding silently."""
+    pure: bool = False
+    final: bool = False
+    explicit: bool = False
+    noexcept: bool = False
+    """Also true for `throw()` and for a `noexcept(...)` that is not known to be false."""
+    constexpr: bool = False
+    consteval: bool = False
+    deleted: bool = False
+    defaulted: bool = False
+    defined: bool = False
+    """Whether a header gives it a body, here or in a redeclaration."""
+    extern_c: bool = False
+    cuda: frozenset[Literal["host", "device", "global"]] = frozenset()
+    written_name: str | None = None
+    """The simple name in the source, if an object-like macro renamed it (`cuCtxCreate` for `cuCtxCreate_v4`)."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Variable(Declared):
+    """A field, a static member or a variable. A `constexpr` one has a const type, and `auto` is deduced if possible."""
+
+    kind: Literal["field", "variable"]
+    type: Type
+    initializer: Expression | None = None
+    static: bool = False
+    constexpr: bool = False
+    extern: bool = False
+    inline: bool = False
+    mutable: bool = False
+    thread_local: bool = False
+    bit_field: bool = False
+    in_union: bool = False
+    """Whether it shares storage: it is in a union, or is lifted out of an anonymous one."""
+    cuda: frozenset[Literal["device", "constant", "shared", "managed"]] = frozenset()
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Enumerator(Declared):
+    value: int | None
+    text: str = ""
+    """The initialiser as written, after macro expansion."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Enum(Declared):
+    """An enum named only by a typedef takes that name. With `unnamed`, `name` is the scope's and means nothing."""
+
+    scoped: bool = False
+    unnamed: bool = False
+    underlying: Type | None = None
+    enumerators: tuple[Enumerator, ...] = ()
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Alias(Declared):
+    target: Type
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Using(Declared):
+    """A using-declaration. `using Base::Base` inherits constructors."""
+
+    source: Type | None
+    """The class it names a member of; None if it names a namespace's member."""
+    target: str
+    """The qualified name of what it brings in."""
+    constructors: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Base:
+    type: Type
+    access: Access
+    virtual: bool = False
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Record(Declared):
+    """A class, struct or union. One named only by a typedef takes that name.
+
+    In `struct { int x; } f;` the record is `unnamed` and has the field's name, which is also its `Named` type's.
+    """
+
+    key: Literal["class", "struct", "union"]
+    complete: bool = True
+    unnamed: bool = False
+    final: bool = False
+    bases: tuple[Base, ...] = ()
+    members: tuple[Declaration, ...] = ()
+    """In order, of every access. A nested class that is defined outside is here too."""
+    friends: tuple[Function, ...] = ()
+    """Friend functions. Their scope is the enclosing namespace."""
+    instance: Named | None = None
+    """The type that it is, if it is an explicit specialisation or came from `Model.record`."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Macro(Declared):
+    """An object-like macro of an input that is still defined at the end and evaluates to a number or a string."""
+
+    value: Constant
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Unreadable(Declared):
+    """A span that looks like a declaration and could not be read. `name` is a best guess."""
+
+    why: str
+    objective_c: bool = False
+
+
+Declaration = Function | Variable | Enum | Alias | Using | Record | Macro | Unreadable

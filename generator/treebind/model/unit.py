@@ -1,0 +1,43 @@
+"""The C++ model of one translation unit, as the later stages see it."""
+
+from typing import Protocol
+
+from treebind.model.declarations import Declaration, Enum, Function, Record
+from treebind.model.types import Named, Type
+
+
+class Model(Protocol):
+    """The inputs' declarations, and look-ups that read other headers on demand."""
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        """The input files, as absolute paths."""
+
+    @property
+    def declarations(self) -> tuple[Declaration, ...]:
+        """The inputs' declarations at namespace scope, in order, without those of anonymous namespaces.
+
+        A class that no header defines is here once, as an incomplete `Record`. Friends stay in their class.
+        """
+
+    def is_inline_namespace(self, name: str) -> bool: ...
+
+    def is_function_macro(self, name: str) -> bool:
+        """Whether a function-like macro of this name is defined after the last input."""
+
+    def find(self, name: str) -> tuple[Declaration, ...]:
+        """The declarations of a qualified name, members too, in any header."""
+
+    def record(self, type_: Named) -> Record | None:
+        """The class, from any header. A template's instance has its arguments substituted, and `template` None."""
+
+    def enum(self, type_: Named) -> Enum | None: ...
+
+    def instantiate(self, function: Function, arguments: str) -> Function | None:
+        """A function template with arguments such as `<float, 4>` substituted; its name stays the template's."""
+
+    def parse_type(self, text: str) -> Type:
+        """Read a type that is written at global scope."""
+
+    def is_hashable(self, type_: Named) -> bool:
+        """Whether an input, or the header that defines the type, specialises `std::hash` for it."""

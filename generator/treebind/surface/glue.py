@@ -1,0 +1,16 @@
+"""How C++ implements each item of the surface."""
+
+
+class AttributeGlue: ...
+
+
+class CallGlue: ...
+
+
+class ClassGlue: ...
+
+
+class EnumGlue: ...
+
+
+class ModuleGlue: ...

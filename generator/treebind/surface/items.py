@@ -1,0 +1,166 @@
+"""The names of a module. Each item's `glue` says how C++ implements it, and is no part of the interface."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from treebind.diagnostics import Location
+from treebind.surface.glue import AttributeGlue, CallGlue, ClassGlue, EnumGlue, ModuleGlue
+from treebind.surface.types import PyType
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """The declaration that an item comes from."""
+
+    name: str
+    location: Location
+
+
+@dataclass(frozen=True, slots=True)
+class Value:
+    """A default or a constant. With neither `literal` nor `member`, only C++ can compute it."""
+
+    literal: str | None = None
+    """A Python literal: `3`, `0.5`, `'a'`, `None`, `True`."""
+    member: tuple[str, ...] | None = None
+    """The path of an enum member. `literal` is then its integer value."""
+    code: str = ""
+    """Normalised C++ with qualified names, by which two values that only C++ can compute are compared."""
+
+
+@dataclass(frozen=True, slots=True)
+class Parameter:
+    name: str
+    type: PyType
+    default: Value | None = None
+    kind: Literal["positional", "either", "keyword"] = "either"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Overload:
+    """One signature, without `self`."""
+
+    parameters: tuple[Parameter, ...]
+    result: PyType
+    doc: str = ""
+    deprecated: str | None = None
+    origin: Origin | None = None
+    glue: CallGlue | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Function:
+    """A function, method, `__init__` or other dunder. Overloads stand in the order that they are tried."""
+
+    name: str
+    overloads: tuple[Overload, ...]
+    kind: Literal["function", "method", "static"]
+    abstract: bool = False
+    """Whether it is pure virtual."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Attribute:
+    """A field or property, or with `static` an attribute of a class or module."""
+
+    name: str
+    type: PyType
+    accepts: PyType | None = None
+    """What can be assigned; None if it is read-only."""
+    static: bool = False
+    value: Value | None = None
+    """Set for a constant whose value is known, exported enum members included."""
+    doc: str = ""
+    deprecated: str | None = None
+    origin: Origin | None = None
+    glue: AttributeGlue | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class EnumMember:
+    name: str
+    value: int | None
+    doc: str = ""
+    origin: Origin | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Enum:
+    """Members that it exports into its scope are `Attribute`s there."""
+
+    name: str
+    base: Literal["Enum", "IntEnum", "IntFlag"]
+    members: tuple[EnumMember, ...]
+    doc: str = ""
+    origin: Origin | None = None
+    glue: EnumGlue | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Class:
+    """A class. A `dict` one exists at run time as a `TypedDict` of its attributes."""
+
+    name: str
+    kind: Literal["class", "handle", "exception", "dict"] = "class"
+    bases: tuple[PyType, ...] = ()
+    members: tuple[Item, ...] = ()
+    """Its own; inherited ones are in its bases. With no `__init__` of its own, a class or handle cannot be made."""
+    disabled: tuple[str, ...] = ()
+    """Dunders set to None, such as `__hash__` and `__iter__`."""
+    final: bool = False
+    converts_from: tuple[PyType, ...] = ()
+    """What converts to it implicitly. Parameter types already include these."""
+    doc: str = ""
+    deprecated: str | None = None
+    origin: Origin | None = None
+    glue: ClassGlue | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Alias:
+    """Another name for a class or enum of this module."""
+
+    name: str
+    target: tuple[str, ...]
+    origin: Origin | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Module:
+    """The package or a submodule. Submodules are made by the extension, and can be imported by their dotted name."""
+
+    name: str
+    members: tuple[Item, ...] = ()
+    doc: str = ""
+
+
+Item = Function | Attribute | Enum | Class | Alias | Module
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Outcome:
+    """What became of one declaration: a row of `report.json`."""
+
+    name: str
+    kind: str
+    location: Location
+    signature: str = ""
+    """For a function, its C++ parameter list."""
+    python: str | None = None
+    """Its dotted name below the package; None if it is skipped."""
+    reason: str = ""
+    """A stable code."""
+    detail: str = ""
+    fix: str = ""
+    guesses: tuple[str, ...] = ()
+    intended: bool = False
+    """Whether the skip was asked for, by a rule or by a hidden namespace. `--strict` passes these."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Surface:
+    module: Module
+    outcomes: tuple[Outcome, ...] = ()
+    glue: ModuleGlue | None = field(default=None, compare=False)

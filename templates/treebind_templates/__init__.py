@@ -1,0 +1,1 @@
+"""The Jinja2 templates that lay out what treebind generates."""
