@@ -1,0 +1,163 @@
+"""What the preprocessor hands to the parser: the active text in order, with macros expanded on demand."""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from treebind.diagnostics import Diagnostics, Location
+from treebind.preprocess.files import FileStamp
+from treebind.preprocess.macros import MacroTable
+from treebind.preprocess.mentions import MentionIndex
+from treebind.preprocess.source import Comment, SourceFile, count_rows
+from treebind.preprocess.text import Expanded, TextExpander
+from treebind.preprocess.tokens import words_of
+
+
+class Span(NamedTuple):
+    """Active text between two directives, and the version of the macro table there."""
+
+    start: int
+    end: int
+    version: int
+
+
+@dataclass(eq=False)
+class Chunk:
+    """One file's active text, up to an `#include` that adds text of its own.
+
+    The chunks in order are the translation unit. A brace may open in one chunk and close in a later one.
+    """
+
+    index: int
+    source: SourceFile
+    is_input: bool
+    visit: int
+    """Shared by the chunks of one inclusion of a file."""
+    parent: int
+    """The visit that included this one; -1 for none."""
+    spans: list[Span]
+    expanded: Expanded | None = None
+    """Set where a compiler has expanded the text already."""
+
+    @property
+    def file(self) -> str:
+        return self.source.path
+
+    @cached_property
+    def line(self) -> int:
+        """The line of the first row of `text`."""
+        return count_rows(self.source.code, 0, self.spans[0].start)
+
+    @cached_property
+    def text(self) -> str:
+        """The text before expansion, with no comments, and with empty rows for directives and inactive text."""
+        if self.expanded:
+            return self.expanded.text
+        code = self.source.code
+        parts = []
+        position = self.spans[0].start
+        for start, end, _ in self.spans:
+            parts += ("\n" * count_rows(code, position, start), code[start:end])
+            position = end
+        return "".join(parts).replace("\r", "\n")
+
+    @cached_property
+    def words(self) -> frozenset[str]:
+        """The identifiers of `text`, and other words such as those in its strings."""
+        return words_of(self.text)
+
+    @cached_property
+    def versions(self) -> tuple[list[int], list[int]]:
+        """The lines at which the macro table changes, and its version from each on."""
+        lines, versions = [0], [self.spans[0].version]
+        line, position = self.line, self.spans[0].start
+        for start, _, version in self.spans:
+            if version != versions[-1]:
+                line += count_rows(self.source.code, position, start)
+                position = start
+                lines.append(line)
+                versions.append(version)
+        return lines, versions
+
+
+class MacroConstant(NamedTuple):
+    """An object-like macro that an input defines, and that is still defined after the last input."""
+
+    name: str
+    expansion: str
+    """Fully expanded, and never empty."""
+    location: Location
+    end_line: int
+
+
+@dataclass(eq=False)
+class Preprocessed:
+    inputs: tuple[str, ...]
+    """Every input. A chunk of an input has this very path as its `file`, however the file was reached."""
+    roots: tuple[str, ...]
+    """The inputs that a source file must include, in order. These reach the others."""
+    chunks: list[Chunk]
+    macros: MacroTable
+    sources: dict[str, SourceFile]
+    files: dict[str, FileStamp]
+    """Every file that was read."""
+    absent: set[str]
+    """Paths at which a new file would change the result."""
+    missing_includes: tuple[str, ...]
+    diagnostics: Diagnostics = field(repr=False)
+
+    @cached_property
+    def _expander(self) -> TextExpander:
+        return TextExpander(self.macros, self.diagnostics, sum(len(file.code) for file in self.sources.values()))
+
+    @cached_property
+    def _mentions(self) -> MentionIndex:
+        return MentionIndex([chunk.words for chunk in self.chunks], self.macros)
+
+    def expand(self, chunk: Chunk, text: str | None = None, line: int | None = None) -> Expanded:
+        """Expand the chunk, or `text`: any part or edited copy of the chunk's, whose first row is at `line`.
+
+        Rows are kept, and an expansion stands on the row of its macro's name. `_Pragma` is dropped. CUDA's qualifiers
+        and `NULL` stay as written, however they are defined.
+        """
+        if chunk.expanded:
+            return chunk.expanded if text is None else Expanded(text, chunk.expanded.renames)
+        words = chunk.words if text is None else words_of(text)
+        start = Location(chunk.file, line or chunk.line)
+        return self._expander.expand(chunk.text if text is None else text, words, start, chunk.versions)
+
+    def expand_at_end(self, text: str) -> str:
+        """Expand text that follows the last input."""
+        versions = [0], [self.macros.version]
+        return self._expander.expand(text, words_of(text), Location("<command line>", 1), versions).text
+
+    def mentions(self, name: str) -> Iterator[Chunk]:
+        """The chunks whose expansion may hold an identifier, lazily and each once.
+
+        First come those that spell it out, then those that use a macro that does, then those that may paste it.
+        """
+        return (self.chunks[index] for index in self._mentions.find(name))
+
+    def comments(self, file: str) -> tuple[Comment, ...]:
+        return self.sources[file].comments
+
+    def is_macro(self, name: str, chunk: Chunk, line: int) -> bool:
+        lines, versions = chunk.versions
+        return self.macros.at(name, versions[bisect_right(lines, line) - 1]) is not None
+
+    def is_function_macro(self, name: str) -> bool:
+        """Whether a function-like macro of this name is defined after the last input."""
+        macro = self.macros.current.get(name)
+        return macro is not None and macro.is_function
+
+    def macro_constants(self) -> list[MacroConstant]:
+        inputs = set(self.inputs)
+        constants = []
+        for name, macro in self.macros.current.items():
+            if macro.source and macro.source.path in inputs and not macro.is_function and macro.text.strip():
+                location = macro.source.location(macro.offset)
+                if expansion := self._expander.try_expand(name, location):
+                    constants.append(MacroConstant(name, expansion, location, location.line + macro.text.count("\r")))
+        return sorted(constants, key=lambda constant: constant.location)
