@@ -1,0 +1,52 @@
+// Helpers for code that calls CUDA. Include it only where TREEBIND_CUDA_WITH_CUDA is defined.
+#pragma once
+
+#include <cuda.h>
+#include <cuda_runtime_api.h>
+
+#include <memory>
+
+#include "backend/backend.h"
+
+namespace treebind_cuda::detail::cuda {
+
+/// Clears CUDA's last error, and throws CudaError, OutOfMemoryError or CaptureError.
+[[noreturn]] void fail(cudaError_t error, const char* call);
+[[noreturn]] void fail(CUresult error, const char* call);
+
+inline void check(cudaError_t error, const char* call) {
+  if (error != cudaSuccess) fail(error, call);
+}
+
+inline void check(CUresult error, const char* call) {
+  if (error != CUDA_SUCCESS) fail(error, call);
+}
+
+/// Looks up a driver function as CUDA 12.0 declares it, so that nothing links against libcuda.
+void* driver_entry_point(const char* name);
+
+/// `TREEBIND_CUDA_DRIVER(cuMemMap)(...)` calls a driver function, which is looked up once.
+#define TREEBIND_CUDA_DRIVER(function)                                                                       \
+  ([] {                                                                                                      \
+    static const auto entry =                                                                                \
+        reinterpret_cast<decltype(&function)>(::treebind_cuda::detail::cuda::driver_entry_point(#function)); \
+    return entry;                                                                                            \
+  }())
+
+/// While it lives, this thread's allocations, queries and destructions cannot invalidate anyone's capture.
+class RelaxedCapture {
+ public:
+  RelaxedCapture() { cudaThreadExchangeStreamCaptureMode(&mode_); }
+  ~RelaxedCapture() { cudaThreadExchangeStreamCaptureMode(&mode_); }
+  RelaxedCapture(const RelaxedCapture&) = delete;
+  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
+
+ private:
+  cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
+};
+
+inline cudaStream_t native(StreamHandle stream) { return static_cast<cudaStream_t>(stream); }
+
+std::unique_ptr<Backend> make_backend();
+
+}  // namespace treebind_cuda::detail::cuda
