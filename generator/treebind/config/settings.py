@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from treebind.config.file import ConfigFile
 from treebind.config.rules import Rule
 
 
@@ -11,11 +12,28 @@ class ParseOptions:
     inputs: tuple[str, ...] = ()
     """Files; folders and globs are already expanded."""
     include_dirs: tuple[str, ...] = ()
+    fallback_dirs: tuple[str, ...] = ()
+    """Searched for an include that no other folder has: the CUDA toolkit's, if one is installed."""
     defines: tuple[str, ...] = ()
     """`NAME` or `NAME=VALUE`."""
     undefines: tuple[str, ...] = ()
     std: str = "c++17"
     preprocessor: Literal["builtin", "compiler"] = "builtin"
+    cache: bool = True
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Provenance:
+    """What the settings were worked out from, besides the command line."""
+
+    written: ConfigFile | None = None
+    """The configuration, with its paths and variables as they are written."""
+    paths: tuple[str, ...] = ()
+    """Files that were read or looked for, and folders that were listed."""
+    environment: tuple[str, ...] = ()
+    """The names of the environment variables that were read."""
+    ran_program: bool = False
+    """Whether another program was asked, whose answer can change with no trace in the above."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -24,10 +42,12 @@ class Settings:
     module: str = ""
     output: str = ""
     config_file: str | None = None
+    provenance: Provenance = Provenance()
 
     libraries: tuple[str, ...] = ()
     library_dirs: tuple[str, ...] = ()
     sources: tuple[str, ...] = ()
+    link_flags: tuple[str, ...] = ()
 
     root_namespace: str | None = None
     naming: Literal["as_written", "snake_case"] = "as_written"

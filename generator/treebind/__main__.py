@@ -1,0 +1,7 @@
+"""`python -m treebind`."""
+
+import sys
+
+from treebind.cli import main
+
+sys.exit(main())

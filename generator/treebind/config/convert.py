@@ -1,0 +1,99 @@
+"""Turns TOML values into dataclasses, guided by their type annotations."""
+
+import dataclasses
+import json
+from collections.abc import Callable, Iterable, Mapping
+from types import NoneType, UnionType
+from typing import Any, Literal, TypeVar, Union, get_args, get_origin
+
+from treebind.diagnostics import Location, TreebindError
+
+T = TypeVar("T")
+KeyPath = tuple[str | int, ...]
+Locate = Callable[[KeyPath], Location]
+
+_SCALARS = {str: "a string", int: "an integer", bool: "true or false"}
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """A fix that names the closest known word, or nothing if none is close."""
+    from difflib import get_close_matches
+
+    close = get_close_matches(word, list(known), n=1)
+    return f"did you mean `{close[0]}`?" if close else ""
+
+
+def keys_of(cls: Any) -> dict[str, dataclasses.Field[Any]]:
+    """The fields that a file can set. A `location` is filled in by the loader."""
+    return {field.name: field for field in dataclasses.fields(cls) if field.name != "location"}
+
+
+def alternatives(annotation: Any) -> list[Any]:
+    """The members of a union but None, which TOML cannot spell."""
+    members = get_args(annotation) if get_origin(annotation) in (Union, UnionType) else (annotation,)
+    return [member for member in members if member is not NoneType]
+
+
+def from_table(cls: type[T], table: Mapping[str, object], locate: Locate, path: KeyPath = ()) -> T:
+    """Make a `cls`, or raise for the first key that is unknown, missing or of the wrong type."""
+    keys = keys_of(cls)
+    values: dict[str, object] = {}
+    for key, value in table.items():
+        if key not in keys:
+            raise TreebindError("unknown-key", f"unknown key `{key}`", locate((*path, key)), _key_fix(key, cls))
+        values[key] = _convert(keys[key].type, value, locate, (*path, key))
+    for key, field in keys.items():
+        if key not in values and field.default is dataclasses.MISSING:
+            raise TreebindError("missing-key", f"`{_name(path)}` needs the key `{key}`", locate(path))
+    if hasattr(cls, "location"):
+        values["location"] = locate(path)
+    return cls(**values)
+
+
+def _key_fix(key: str, cls: type) -> str:
+    from treebind.config.file import ConfigFile
+    from treebind.config.rules import Rule
+
+    if cls is Rule and key in keys_of(ConfigFile):
+        return f"`{key}` is a top-level key: move it above the first [[rule]]"
+    if cls is ConfigFile and key in keys_of(Rule) and key not in ("input", "include"):
+        return f"`{key}` is a rule's key: put it in a [[rule]] table, with a `match`"
+    return suggestion(key, keys_of(cls)) or f"the keys here are {', '.join(keys_of(cls))}"
+
+
+def _convert(annotation: Any, value: Any, locate: Locate, path: KeyPath) -> object:
+    options = alternatives(annotation)
+    chosen = next((option for option in options if _fits(option, value)), None)
+    if chosen is None:
+        wanted = " or ".join(map(_describe, options))
+        words = [word for option in options for word in get_args(option) if isinstance(word, str)]
+        message = f"`{_name(path)}` must be {wanted}, not {json.dumps(value, default=str)}"
+        raise TreebindError("bad-value", message, locate(path), suggestion(str(value), words))
+    if get_origin(chosen) is tuple:
+        items = value if isinstance(value, list) else [value]
+        return tuple(_convert(get_args(chosen)[0], item, locate, (*path, index)) for index, item in enumerate(items))
+    if get_origin(chosen) is Mapping:
+        return {key: _convert(get_args(chosen)[1], item, locate, (*path, key)) for key, item in value.items()}
+    if isinstance(chosen, type) and dataclasses.is_dataclass(chosen):
+        return from_table(chosen, value, locate, path)
+    return value
+
+
+def _fits(annotation: Any, value: object) -> bool:
+    if get_origin(annotation) is Literal:
+        return any(type(value) is type(choice) and value == choice for choice in get_args(annotation))
+    if get_origin(annotation) is tuple:
+        return isinstance(value, list) or (isinstance(value, str) and get_args(annotation)[0] is str)
+    return type(value) is (annotation if annotation in _SCALARS else dict)
+
+
+def _describe(annotation: Any) -> str:
+    if get_origin(annotation) is Literal:
+        return " or ".join(map(json.dumps, get_args(annotation)))
+    if get_origin(annotation) is tuple:
+        return "a list of strings" if get_args(annotation)[0] is str else "a list of tables (in double brackets)"
+    return _SCALARS.get(annotation, "a table")
+
+
+def _name(path: KeyPath) -> str:
+    return ".".join(step for step in path if isinstance(step, str))

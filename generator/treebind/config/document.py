@@ -1,0 +1,83 @@
+"""Reads a configuration file, and finds the line of a key in it, which `tomllib` does not tell."""
+
+import codecs
+import os
+import re
+import tomllib
+from dataclasses import dataclass
+from typing import Any
+
+from treebind.config.convert import KeyPath, from_table
+from treebind.config.file import ConfigFile
+from treebind.diagnostics import Location, TreebindError
+
+FILE_NAMES = ("treebind.toml", "pyproject.toml")
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    path: str
+    text: str
+    table: dict[str, Any] | None
+    """None for a pyproject.toml that has no [tool.treebind]."""
+    start: int = 0
+
+    def config(self) -> ConfigFile:
+        if self.table is None:
+            raise TreebindError("no-config", "there is no [tool.treebind] table", Location(self.path))
+        config = from_table(ConfigFile, self.table, self.locate)
+        for rule in config.rule:
+            if not rule.match:
+                fix = 'add the C++ name or pattern that it applies to: match = "ns::Class::get_*"'
+                raise TreebindError("missing-key", "a rule needs the key `match`", rule.location, fix)
+        return config
+
+    def locate(self, path: KeyPath) -> Location:
+        """Follow the keys through the text, each from where the one before it stands."""
+        offset, key = self.start, ""
+        for step in path:
+            if isinstance(step, str):
+                key = re.escape(step)
+                found, index = self._search(rf"(?<![\w-]){key}(?=[\"']?[ \t]*[=.\]])", offset), 0
+            else:
+                line_start = self.text.rfind("\n", 0, offset) + 1
+                headers = self._search(rf"\[\[[\w. ]*\b{key} *\]\]", line_start)
+                found, index = headers or self._search(r"\bmatch *=" if key == "rule" else "$^", offset), step
+            if index < len(found):
+                offset = found[index]
+        return Location(self.path, self.text.count("\n", 0, offset) + 1, offset - self.text.rfind("\n", 0, offset))
+
+    def _search(self, pattern: str, offset: int) -> list[int]:
+        matches = re.compile(rf"(?m:^[ \t]*#.*)|(?P<hit>{pattern})").finditer(self.text, offset)
+        return [match.start() for match in matches if match["hit"]]
+
+
+def read_document(path: str) -> Document:
+    try:
+        with open(path, "rb") as file:
+            data = file.read()
+        utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        text = data.decode("utf-16" if utf16 else "utf-8-sig").replace("\r\n", "\n")
+        table = tomllib.loads(text)
+    except OSError as error:
+        raise TreebindError("unreadable-config", f"cannot read {path}: {reason(error)}") from None
+    except UnicodeDecodeError as error:
+        location = Location(path, error.object.count(b"\n", 0, error.start) + 1)
+        raise TreebindError("bad-toml", "the file is not UTF-8", location, "save it as UTF-8") from None
+    except tomllib.TOMLDecodeError as error:
+        message, _, place = str(error).partition(" (at ")
+        numbers = [int(number) for number in re.findall(r"\d+", place)] or [text.rstrip().count("\n") + 1]
+        raise TreebindError("bad-toml", f"invalid TOML: {uncapitalise(message)}", Location(path, *numbers)) from None
+    if os.path.basename(path) != "pyproject.toml" and "tool" not in table:
+        return Document(path, text, table)
+    tools = table.get("tool")
+    ours = tools.get("treebind") if isinstance(tools, dict) else None
+    return Document(path, text, ours if isinstance(ours, dict) else None, max(text.find("[tool.treebind"), 0))
+
+
+def uncapitalise(message: str) -> str:
+    return message[:1].lower() + message[1:]
+
+
+def reason(error: OSError) -> str:
+    return uncapitalise(error.strerror or str(error))

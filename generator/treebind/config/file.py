@@ -1,0 +1,62 @@
+"""The keys of `treebind.toml`. The loader and the JSON Schema are both derived from this class."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from treebind.config.rules import Rule
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ConfigFile:
+    module: str = ""
+    """The name of the Python package."""
+    inputs: tuple[str, ...] = ()
+    """Headers, folders of headers, or globs."""
+    output: str = ""
+    """The folder to write."""
+
+    include_dirs: tuple[str, ...] = ()
+    """Folders to search for includes, as -I."""
+    defines: tuple[str, ...] = ()
+    """Macros to define, as -D: NAME or NAME=VALUE."""
+    undefines: tuple[str, ...] = ()
+    """Macros to undefine, as -U."""
+    std: str = ""
+    """The C++ standard; c++17 by default."""
+    preprocessor: Literal["builtin", "compiler"] = "builtin"
+    """Whether treebind's own preprocessor or the C++ compiler's reads the headers."""
+    pkg_config: tuple[str, ...] = ()
+    """Packages whose compiler and linker flags pkg-config supplies."""
+    compile_commands: str | None = None
+    """A compile_commands.json, or its folder, to take -I, -D, -U and -std from."""
+
+    libraries: tuple[str, ...] = ()
+    """Libraries to link, as -l."""
+    library_dirs: tuple[str, ...] = ()
+    """Folders to search for libraries, at build time and at import, as -L."""
+    sources: tuple[str, ...] = ()
+    """C, C++ and CUDA files, or globs, to compile into the module."""
+
+    root_namespace: str | None = None
+    """The C++ namespace that becomes the package itself."""
+    naming: Literal["as_written", "snake_case"] = "as_written"
+    """How Python names are spelled."""
+    strip_prefix: tuple[str, ...] = ()
+    """Prefixes to take off Python names."""
+    calls: Literal["direct", "pybind11"] = "direct"
+    """Whether calls use direct entry points, or pybind11's dispatcher alone."""
+    rule: tuple[Rule, ...] = ()
+    """Rules for the declarations that they match."""
+
+    templates: str | None = None
+    """A folder of Jinja2 templates that replace the built-in ones of the same name."""
+    extra_cpp: tuple[str, ...] = ()
+    """Headers to include after the inputs."""
+    extra_init: str = ""
+    """C++ to run at the end of the module's initialisation, with the module in `m`."""
+    extra_python: str | None = None
+    """A file to append to the package's __init__.py."""
+    extra_stub: str | None = None
+    """A file to append to the package's stub."""
+    extra_modules: tuple[str, ...] = ()
+    """Python files to copy into the package."""

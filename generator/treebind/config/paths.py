@@ -1,0 +1,99 @@
+"""Expands the variables, folders and globs in the paths that a user writes."""
+
+import glob
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from treebind.config.convert import suggestion
+from treebind.config.document import reason
+from treebind.config.places import cuda_home, is_below, package_folder, short_path
+from treebind.diagnostics import Location, TreebindError
+
+HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".h++", ".cuh")
+_VARIABLE = re.compile(r"\$\{([^}]*)\}")
+
+
+@dataclass(slots=True)
+class Expander:
+    """Remembers what it consulted, since a change there changes its answers."""
+
+    paths: list[str] = field(default_factory=list)
+    environment: list[str] = field(default_factory=list)
+
+    def path(self, text: str, base: str, location: Location | None) -> str:
+        """A configuration's path: `${NAME}`, `${NAME:-default}`, `${package:name}` and `~` are replaced."""
+        expanded = _VARIABLE.sub(lambda match: self._variable(match[1], location), text)
+        return os.path.normpath(os.path.join(base, os.path.expanduser(expanded)))
+
+    def _variable(self, text: str, location: Location | None) -> str:
+        name, has_default, default = text.partition(":-")
+        if name.startswith("package:"):
+            package = name.removeprefix("package:")
+            self.environment.append("PYTHONPATH")
+            value = package_folder(package)
+            problem, fix = f"the Python package `{package}` is not installed", "install it beside treebind"
+        else:
+            self.environment.append(name)
+            value = os.environ.get(name) or (cuda_home() if name == "CUDA_HOME" else None)
+            problem = f"the environment variable {name} is not set"
+            fix = f"set it, or give a default: ${{{name}:-/some/folder}}"
+        if not value and not has_default:
+            raise TreebindError("unset-variable", problem, location, fix)
+        return value or default
+
+    def files(self, patterns: Iterable[str], location: Location | None, *, folders: bool) -> list[str]:
+        """The readable files that absolute paths and globs name, each once; with `folders`, the headers in those."""
+        found: dict[str, str] = {}
+        for pattern in patterns:
+            try:
+                for path in self._expand(pattern, location, folders):
+                    open(path, "rb").close()
+                    found.setdefault(os.path.realpath(path), path)
+            except OSError as error:
+                path = os.fspath(error.filename or pattern)
+                message = f"cannot read {short_path(path)}: {reason(error)}"
+                raise TreebindError("unreadable-input", message, location, _similar_file(path)) from None
+        return list(found.values())
+
+    def _expand(self, pattern: str, location: Location | None, folders: bool) -> list[str]:
+        if folders and os.path.isdir(pattern):
+            self.paths.append(pattern)
+            names = (name for name in sorted(os.listdir(pattern)) if name.lower().endswith(HEADER_SUFFIXES))
+            paths = [os.path.join(pattern, name) for name in names if not name.startswith(".")]
+            problem = f"there are no headers directly in {short_path(pattern)}"
+            fix = f"for those in its subfolders, give a quoted glob: '{short_path(pattern)}/**/*.h'"
+        elif glob.has_magic(pattern) and not os.path.lexists(pattern):
+            root = pattern
+            while not os.path.isdir(root):
+                root = os.path.dirname(root)
+            rest = os.path.relpath(pattern, root)
+            parents = glob.glob(os.path.join(os.path.dirname(rest), ""), root_dir=root, recursive=True)
+            self.paths += [root, *(os.path.normpath(os.path.join(root, parent)) for parent in parents)]
+            paths = sorted(os.path.join(root, name) for name in glob.glob(rest, root_dir=root, recursive=True))
+            problem, fix = f"no file matches {short_path(pattern)}", ""
+        else:
+            return [pattern]
+        if files := [path for path in paths if not os.path.isdir(path)]:
+            return files
+        raise TreebindError("no-inputs", problem, location, fix)
+
+
+def _similar_file(path: str) -> str:
+    folder, name = os.path.split(path)
+    if os.path.lexists(path) or not os.access(folder, os.R_OK) or not os.path.isdir(folder):
+        return ""
+    return suggestion(name, os.listdir(folder))
+
+
+def include_name(path: str, include_dirs: Iterable[str]) -> str:
+    """How a source includes a header: from the deepest -I folder that holds it, else by its file name."""
+    folder = max((folder for folder in include_dirs if is_below(path, folder)), key=len, default=os.path.dirname(path))
+    return os.path.relpath(path, folder).replace(os.sep, "/")
+
+
+def in_stable_order(inputs: Iterable[str], include_dirs: Iterable[str]) -> tuple[str, ...]:
+    """An order that depends neither on how the inputs were listed nor on where the checkout is."""
+    folders = tuple(include_dirs)
+    return tuple(sorted(inputs, key=lambda path: (include_name(path, folders), path.split(os.sep)[::-1])))
