@@ -12,3 +12,4 @@ EXPANSION_TOKENS = 2_000_000
 TOTAL_EXPANSION_TOKENS = 10_000_000
 """Tokens made by all macros together, on top of `TOKENS_PER_BYTE` for each byte of text."""
 TOKENS_PER_BYTE = 50
+COMPILER_SECONDS = 120

@@ -133,6 +133,10 @@ class Preprocessed:
         versions = [0], [self.macros.version]
         return self._expander.expand(text, words_of(text), Location("<command line>", 1), versions).text
 
+    def expansion_of(self, name: str) -> str:
+        """What an object-like macro gives after the last input. Empty if that fails."""
+        return self._expander.try_expand(name, Location("<command line>", 1))
+
     def mentions(self, name: str) -> Iterator[Chunk]:
         """The chunks whose expansion may hold an identifier, lazily and each once.
 

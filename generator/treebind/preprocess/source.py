@@ -106,7 +106,9 @@ class SourceFile:
 
     def _unterminated(self, what: str, closing: str, match: re.Match[str]) -> TreebindError:
         location = Location(self.path, count_rows(match.string, 0, match.start()))
-        return TreebindError("unterminated-" + what.replace(" ", "-"), f"unterminated {what}", location, f"add {closing}")
+        return TreebindError(
+            "unterminated-" + what.replace(" ", "-"), f"unterminated {what}", location, f"add {closing}"
+        )
 
     @cached_property
     def _row_starts(self) -> list[int]:
@@ -115,6 +117,10 @@ class SourceFile:
     def line_at(self, offset: int) -> int:
         """The line of an offset into `code`."""
         return bisect_right(self._row_starts, offset)
+
+    def offset_of(self, line: int) -> int:
+        """Where a line starts in `code`; its end, for a line past the last."""
+        return min(self._row_starts[min(max(line, 1), len(self._row_starts)) - 1], len(self.code))
 
     def location(self, offset: int) -> Location:
         return Location(self.path, self.line_at(offset))

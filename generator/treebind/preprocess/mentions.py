@@ -1,0 +1,115 @@
+"""Finds the chunks in which an identifier may stand after expansion, without expanding any."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+
+from treebind.preprocess.macros import MacroTable
+from treebind.preprocess.tokens import words_of
+
+_PASTE = re.compile(r"(?<![\w$])[\w$]++(?:\s*+##\s*+[\w$]++)+")
+_SCANS_BEFORE_INDEXING = 200
+"""Asking every chunk for one name costs about this many times less than indexing all names."""
+
+
+class MentionIndex:
+    def __init__(self, chunk_words: list[frozenset[str]], macros: MacroTable) -> None:
+        self._chunk_words = chunk_words
+        self._macros = macros
+        self._scans = 0
+
+    def find(self, name: str) -> Iterator[int]:
+        seen: set[int] = set()
+        for search in (self._spelling, self._through_macros, self._through_pasting):
+            found = [index for index in search(name) if index not in seen]
+            seen.update(found)
+            yield from found
+
+    def _spelling(self, name: str) -> list[int]:
+        self._scans += 1
+        if self._scans > _SCANS_BEFORE_INDEXING:
+            return self._chunks_by_word.get(name, [])
+        return [index for index, words in enumerate(self._chunk_words) if name in words]
+
+    def _through_macros(self, name: str) -> list[int]:
+        return self._using(self._macros_reaching(name))
+
+    def _through_pasting(self, name: str) -> list[int]:
+        """A pasted name starts with a word that the chunk can reach, and ends with another."""
+        pasters = {paster for pattern, names in self._pasters.items() if pattern.fullmatch(name) for paster in names}
+        chunks = self._using({user for paster in pasters for user in (paster, *self._macros_reaching(paster))})
+        starts, ends = ({name[:cut] for cut in range(1, len(name))}, {name[cut:] for cut in range(1, len(name))})
+        return [index for index in chunks if self._reaches(index, starts) and self._reaches(index, ends)]
+
+    def _using(self, macros: set[str]) -> list[int]:
+        return sorted({index for macro in macros for index in self._chunks_by_macro.get(macro, ())})
+
+    def _macros_reaching(self, word: str) -> set[str]:
+        return _closure(word, self._macros_by_word)
+
+    def _reaches(self, index: int, words: set[str]) -> bool:
+        if not words.isdisjoint(self._chunk_words[index]):
+            return True
+        return any(not self._macros_reaching(word).isdisjoint(self._chunk_words[index]) for word in words)
+
+    @cached_property
+    def _chunks_by_word(self) -> dict[str, list[int]]:
+        return _invert(self._chunk_words)
+
+    @cached_property
+    def _chunks_by_macro(self) -> dict[str, list[int]]:
+        names = frozenset(self._macros.history)
+        return _invert([words & names for words in self._chunk_words])
+
+    @cached_property
+    def _definitions(self) -> dict[str, str]:
+        """The text of all definitions of each macro."""
+        return {
+            name: "\n".join(macro.text for _, macro in changes if macro)
+            for name, changes in self._macros.history.items()
+        }
+
+    @cached_property
+    def _macros_by_word(self) -> dict[str, list[str]]:
+        users: dict[str, list[str]] = {}
+        for name, text in self._definitions.items():
+            for word in words_of(text):
+                users.setdefault(word, []).append(name)
+        return users
+
+    @cached_property
+    def _pasters(self) -> dict["_Shape", list[str]]:
+        shapes: dict[_Shape, list[str]] = {}
+        for name, text in self._definitions.items():
+            if "##" in text:
+                lists = (line.partition(")")[0] for line in text.split("\n") if line.startswith("("))
+                parameters = words_of(" ".join(lists)) | {"__VA_ARGS__"}
+                for chain in _PASTE.findall(text):
+                    pieces = ["" if (word := piece.strip()) in parameters else word for piece in chain.split("##")]
+                    shapes.setdefault(_Shape(pieces), []).append(name)
+        return shapes
+
+
+class _Shape(tuple[str, ...]):
+    """The pieces of a chain of `##`; an empty one stands for a parameter."""
+
+    def fullmatch(self, name: str) -> bool:
+        return name.startswith(self[0]) and name.endswith(self[-1]) and all(piece in name for piece in self)
+
+
+def _invert(word_sets: list[frozenset[str]]) -> dict[str, list[int]]:
+    index: dict[str, list[int]] = {}
+    for position, words in enumerate(word_sets):
+        for word in words:
+            index.setdefault(word, []).append(position)
+    return index
+
+
+def _closure(start: str, edges: dict[str, list[str]]) -> set[str]:
+    reached: set[str] = set()
+    pending = [start]
+    while pending:
+        fresh = [name for name in edges.get(pending.pop(), ()) if name not in reached]
+        reached.update(fresh)
+        pending += fresh
+    return reached

@@ -1,0 +1,73 @@
+"""Puts the inputs together as one translation unit, with the built-in preprocessor."""
+
+import os
+import re
+
+from treebind.config.settings import ParseOptions
+from treebind.diagnostics import Diagnostics, Location, TreebindError
+from treebind.preprocess import platform
+from treebind.preprocess.directives import DirectiveReader
+from treebind.preprocess.files import Files
+from treebind.preprocess.order import included_inputs
+from treebind.preprocess.outline import Outline
+from treebind.preprocess.output import Preprocessed
+from treebind.preprocess.source import SourceFile
+from treebind.preprocess.tokens import IDENTIFIER
+
+_PATH_LINE = re.compile(r"\n(?![/\\][/*])(?=[^\n]*[/\\])[\w .~:@+/\\-]+\.\w+[ \t]*(?=\n)")
+_DEFINITION = re.compile(rf"{IDENTIFIER}(\([\w$\s,.]*\))?")
+
+
+def read_unit(options: ParseOptions, diagnostics: Diagnostics) -> Preprocessed:
+    files = Files(options.include_dirs, options.inputs)
+    inputs = list(dict.fromkeys(map(files.read, options.inputs)))
+    for source in inputs:
+        _blank_path_line(source, diagnostics)
+    outlines = {source: Outline(source) for source in inputs}
+    included = set().union(*included_inputs(list(outlines.values())).values())
+    # These make sense only where another input includes them, so that one goes first.
+    late = {source.path for source in included if not outlines[source].is_guarded}
+    while True:
+        found = Diagnostics()
+        reader = DirectiveReader(files, outlines, found)
+        reader.read(SourceFile("<command line>", _predefinitions(options)))
+        roots = []
+        for source in sorted(inputs, key=lambda source: source.path in late):
+            if source not in reader.visited:
+                roots.append(source.path)
+                reader.read(source)
+        if len(inputs) == 1 or reader.refusing <= late:
+            break
+        late |= reader.refusing
+    for item in found.items:
+        diagnostics.add(item)
+    return Preprocessed(
+        inputs=tuple(source.path for source in inputs),
+        roots=tuple(roots),
+        chunks=reader.chunks,
+        macros=reader.macros,
+        sources=files.sources,
+        files=files.stamps,
+        absent=files.absent,
+        missing_includes=tuple(reader.missing),
+        diagnostics=diagnostics,
+    )
+
+
+def _blank_path_line(source: SourceFile, diagnostics: Diagnostics) -> None:
+    """Files copied out of a listing start with their path, which would run into the first declaration."""
+    if match := _PATH_LINE.match(source.code):
+        source.code = "\n" + source.code[match.end() :]
+        message = f"the first line is a path, not C++, and is skipped: {os.path.basename(match[0].strip())}"
+        diagnostics.warn("not-cpp", message, Location(source.path, 1), "remove the line")
+
+
+def _predefinitions(options: ParseOptions) -> str:
+    lines = [platform.predefined(options.std)]
+    for definition in options.defines:
+        name, has_value, value = definition.partition("=")
+        if not _DEFINITION.fullmatch(name):
+            message = f"-D{definition}: '{name}' is not a macro's name"
+            raise TreebindError("bad-define", message, fix="write -DNAME or -DNAME=VALUE")
+        lines.append(f"#define {name} {' '.join(value.splitlines()) if has_value else 1} \n")
+    return "\n".join([*lines, *(f"#undef {name}" for name in options.undefines)])
