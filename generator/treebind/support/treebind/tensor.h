@@ -115,9 +115,11 @@ struct TensorCaster {
 
 /// Gives a bound class __dlpack__, __dlpack_device__ and, for GPU memory, __cuda_array_interface__.
 ///
-/// `method` is `View ()` or `View (std::optional<std::uintptr_t> consumer_stream)`. Given a raw stream (1 is the legacy
-/// default, which is also what a CPU consumer passes, and 2 the per-thread default), it makes that stream wait for the
-/// data. Given nothing, it only describes the array. A View with no owner keeps the Python object alive instead.
+/// `method` is `View ()` or `View (std::optional<std::uintptr_t> consumer_stream)`. Its argument is
+///   - nothing, when the array is only described, or is passed to this module's own functions;
+///   - 0, when it is shared with a consumer that names no stream (any consumer of host memory is one);
+///   - a raw stream, which it must make wait for the data (1 is the legacy default, and 2 the per-thread default).
+/// A View with no owner keeps the Python object alive instead.
 template <class Bound, class Method>
 void export_tensor(Bound&& cls, Method method) {
   using Class = typename std::remove_reference_t<Bound>::type;

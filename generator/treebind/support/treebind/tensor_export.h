@@ -43,12 +43,14 @@ py::object make_capsule(Tensor tensor) {
 
 inline py::tuple dlpack_device(const Tensor& tensor) { return py::make_tuple(tensor.device_type, tensor.device_id); }
 
-inline std::optional<std::uintptr_t> read_consumer_stream(py::handle stream) {
-  if (stream.is_none()) return kLegacyStream;
+/// A consumer that has no stream, or that orders its own work.
+inline constexpr std::uintptr_t kStreamless = 0;
+
+inline std::uintptr_t read_consumer_stream(py::handle stream) {
   const Py_ssize_t value = PyNumber_AsSsize_t(stream.ptr(), PyExc_OverflowError);
   if (PyErr_Occurred()) throw py::error_already_set();
   if (value < -1) throw py::value_error("stream must be None, -1 or the address of a stream");
-  if (value == -1) return std::nullopt;
+  if (value == -1) return kStreamless;
   return value == 0 ? kLegacyStream : static_cast<std::uintptr_t>(value);
 }
 
@@ -90,7 +92,6 @@ inline py::dict array_interface(const Tensor& tensor) {
 }
 
 inline py::dict to_cuda_interface(Tensor tensor) {
-  if (!tensor.on_gpu()) throw py::attribute_error("an array in host memory has no __cuda_array_interface__");
   if (tensor.size() == 0) tensor.data = nullptr;
   py::dict interface = array_interface(tensor);
   interface["stream"] = py::none();
@@ -117,7 +118,10 @@ inline py::object to_numpy(Tensor tensor) {
 inline void add_array_protocols(py::handle cls, const Describe& describe) {
   cls.attr("__dlpack__") = py::cpp_function(
       [describe](py::handle self, py::handle stream, py::object max_version, py::object device, py::object copy) {
-        return to_dlpack(describe(self, read_consumer_stream(stream)), max_version, device, copy);
+        const std::uintptr_t consumer = !stream.is_none()                       ? read_consumer_stream(stream)
+                                        : describe(self, std::nullopt).on_gpu() ? kLegacyStream
+                                                                                : kStreamless;
+        return to_dlpack(describe(self, consumer), max_version, device, copy);
       },
       py::name("__dlpack__"), py::is_method(cls), py::kw_only(), py::arg("stream") = py::none(),
       py::arg("max_version") = py::none(), py::arg("dl_device") = py::none(), py::arg("copy") = py::none(),
@@ -125,8 +129,12 @@ inline void add_array_protocols(py::handle cls, const Describe& describe) {
   cls.attr("__dlpack_device__") =
       py::cpp_function([describe](py::handle self) { return dlpack_device(describe(self, std::nullopt)); },
                        py::name("__dlpack_device__"), py::is_method(cls), "DLPack's device type and device number.");
-  cls.attr("__cuda_array_interface__") = py::handle(reinterpret_cast<PyObject*>(&PyProperty_Type))(
-      py::cpp_function([describe](py::handle self) { return to_cuda_interface(describe(self, std::nullopt)); }));
+  cls.attr("__cuda_array_interface__") =
+      py::handle(reinterpret_cast<PyObject*>(&PyProperty_Type))(py::cpp_function([describe](py::handle self) {
+        if (!describe(self, std::nullopt).on_gpu())
+          throw py::attribute_error("an array in host memory has no __cuda_array_interface__");
+        return to_cuda_interface(describe(self, kStreamless));
+      }));
 }
 
 /// An object that any array library can take, for results that are not NumPy arrays.

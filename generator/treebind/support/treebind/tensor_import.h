@@ -242,6 +242,8 @@ inline bool import_buffer(PyObject* source, Tensor& out) {
 inline bool import_tensor(PyObject* source, Tensor& out, const TensorConsumer& consumer = {}) {
   using namespace tensor_detail;
   if (PyType_Check(source)) return false;  // an array class has the methods too
+  if (PyLong_CheckExact(source) || PyFloat_CheckExact(source) || source == Py_None)
+    return false;  // common in overloads
   // NumPy's buffer is quicker than its DLPack, and older versions export read-only arrays in no other way.
   if (!std::strcmp(Py_TYPE(source)->tp_name, "numpy.ndarray")) return import_buffer(source, out);
   return import_dlpack(source, out, consumer) || import_cuda_interface(source, out, consumer) ||
