@@ -1,0 +1,88 @@
+#include "graphs/recording.h"
+
+#include "core/submission.h"
+
+namespace treebind_cuda::detail {
+namespace {
+
+/// Shared, because a relaxed capture can outlive its thread.
+const std::shared_ptr<std::atomic<bool>>& this_thread_is_capturing() {
+  thread_local const auto flag = std::make_shared<std::atomic<bool>>(false);
+  return flag;
+}
+
+const Stream& capturable(const Stream& stream) {
+  if (stream == default_stream(stream.device())) {
+    throw CaptureError("the default stream cannot be captured: use `with graph(...)`, or make another stream current");
+  }
+  if (stream.is_capturing()) {
+    throw CaptureError("the stream is already being captured, and captures do not nest", "cudaErrorIllegalState", 401);
+  }
+  return stream;
+}
+
+}  // namespace
+
+GraphRecording::ThreadClaim::ThreadClaim() : capturing_(this_thread_is_capturing()) {
+  if (capturing_->exchange(true)) {
+    throw CaptureError("this thread has an unfinished capture, and captures do not nest: call capture_end or reset",
+                       "cudaErrorIllegalState", 401);
+  }
+}
+
+bool GraphRecording::ThreadClaim::is_this_thread() const { return capturing_ == this_thread_is_capturing(); }
+
+GraphRecording::GraphRecording(Stream stream, CaptureKind kind, MemPool pool)
+    : stream_(std::move(stream)),
+      kind_(kind),
+      capture_(begin_capture(capturable(stream_), kind, std::move(pool))),
+      random_(*capture_) {}
+
+GraphRecording::~GraphRecording() {
+  random_.close();
+  if (is_retired()) return;
+  if (open_) {
+    try {
+      end_capture(stream_, *capture_);
+    } catch (const std::exception&) {  // an abandoned capture is often a broken one, and it has ended all the same
+    }
+  }
+  executable_.reset();
+  if (last_stream_) keep_until_done(last_stream_->state(), std::move(capture_));
+}
+
+void GraphRecording::check_thread(const char* call) const {
+  if (!open_ || kind_ == CaptureKind::relaxed || open_->is_this_thread()) return;
+  throw CaptureError(
+      std::string(call) + " must come from the thread that began the capture, unless its mode is relaxed",
+      "cudaErrorStreamCaptureWrongThread", 908);
+}
+
+void GraphRecording::finish() {
+  random_.close();
+  open_.reset();
+  const DeviceGuard guard(capture_->device);
+  CapturedGraph graph = end_capture(stream_, *capture_);
+#ifdef TREEBIND_CUDA_WITH_CUDA
+  if (!active_backend().is_host) {
+    executable_ = instantiate_on_gpu(std::move(graph), random_.pages());
+    return;
+  }
+#endif
+  executable_ = instantiate_on_host(std::move(graph), random_.pages());
+}
+
+void GraphRecording::replay() {
+  StreamState& stream = current_stream_state(capture_->device);
+  const Submission work(stream);
+  if (work.capture()) throw CaptureError("a graph cannot be replayed inside a capture: capture its work again instead");
+  std::optional<Stream> earlier;  // destroyed after the lock is released
+  const std::lock_guard lock(replay_mutex_);
+  random_.advance();
+  executable_->launch(work.handle(), random_.pages());
+  if (!last_stream_ || &last_stream_->state() != &stream) {
+    earlier = std::exchange(last_stream_, current_stream(capture_->device));
+  }
+}
+
+}  // namespace treebind_cuda::detail
