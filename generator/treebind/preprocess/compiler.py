@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from treebind.config.settings import ParseOptions
 from treebind.diagnostics import Diagnostics, Location, TreebindError
 from treebind.preprocess import limits, platform
-from treebind.preprocess.files import Files, folders_beside_inputs
+from treebind.preprocess.files import Files, last_resort_dirs
 from treebind.preprocess.macros import KEPT_AS_WRITTEN, Macro, MacroTable
 from treebind.preprocess.output import Chunk, Preprocessed, Span
 from treebind.preprocess.source import SourceFile
@@ -21,6 +21,7 @@ _MARKER = re.compile(r'# (\d+) "((?:[^"\\]|\\.)*)"(.*)')
 _ESCAPE = re.compile(rb"\\([0-7]{3}|.)")
 _DEFINITION = re.compile(r"#(define|undef) ([\w$]+)(.*)")
 _COMPILERS_OWN = re.compile(r"/include/([^/]+/)?c\+\+/|/lib(64)?/(gcc|clang)/|/lib/llvm[^/]*/")
+_BEFORE_SPECIFIERS = re.compile(r'(\s*(template\s*<[^<>]*>|extern\s*"C"))*')
 _NULL = re.compile(r"\b__null\b")
 _QUALIFIERS = KEPT_AS_WRITTEN - {"NULL", "__launch_bounds__", "__grid_constant__", "__forceinline__"}
 
@@ -37,7 +38,7 @@ class _Visit:
 def run_compiler(options: ParseOptions, diagnostics: Diagnostics) -> Preprocessed:
     # The built-in pass settles what a compiler does not tell: the order of the inputs, and the paths that were absent.
     unit = read_unit(options, Diagnostics())
-    files = Files((), ())
+    files = Files(options)
     for path in unit.inputs:
         files.read(path)
     reader = _OutputReader(files, unit.inputs)
@@ -63,8 +64,9 @@ def _run(options: ParseOptions, roots: tuple[str, ...]) -> str:
     compiler = shlex.split(os.environ.get("CXX") or "c++")
     flags = [
         f"-std={platform.cxx_standard(options.std)}",
+        "-D__FILE__=__FILE_NAME__",
         *(f"-I{folder}" for folder in options.include_dirs),
-        *(f"-idirafter{folder}" for folder in folders_beside_inputs(options.include_dirs, options.inputs)),
+        *(f"-idirafter{folder}" for folder in last_resort_dirs(options)),
         *(f"-D{definition}" for definition in options.defines),
         *(f"-U{name}" for name in options.undefines),
     ]
@@ -164,13 +166,10 @@ def _restore(unit: Preprocessed, chunk: Chunk, rows: dict[int, str]) -> Expanded
     renames: dict[tuple[int, str], str] = {}
     source = chunk.source
     for line, row in rows.items():
-        written = words_of(source.code[source.offset_of(line) : source.offset_of(line + 1)])
-        if erased := written - words_of(row):
-            for name in sorted(erased & unit.macros.current.keys()):
-                if (result := unit.expansion_of(name)).isidentifier() and result in words_of(row):
-                    renames[line, result] = name
-            if qualifiers := sorted(erased & _QUALIFIERS):
-                head = re.match(r"\s*(template\s*<[^<>]*>\s*|extern\s*\"C\"\s*)*", row)
-                cut = head.end() if head else 0
-                rows[line] = f"{row[:cut]}{' '.join(qualifiers)} {row[cut:]}"
+        written, kept = words_of(source.code[source.offset_of(line) : source.offset_of(line + 1)]), words_of(row)
+        results = {name: unit.expansion_of(name) for name in sorted(written - kept) if name in unit.macros.current}
+        renames |= {(line, result): name for name, result in results.items() if result in kept}
+        if qualifiers := sorted(written.union(*map(words_of, results.values())) & _QUALIFIERS - kept):
+            cut = head.end() if (head := _BEFORE_SPECIFIERS.match(row)) else 0
+            rows[line] = f"{row[:cut]} {' '.join(qualifiers)} {row[cut:]}"
     return Expanded("\n".join(rows.get(line, "") for line in range(min(rows), max(rows) + 1)), renames)

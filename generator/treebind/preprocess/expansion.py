@@ -135,7 +135,8 @@ class Expander:
     ) -> list[str]:
         output: list[str] = []
         pasting = False
-        for step, index, piece, inner in parts:
+        for step, index, tokens, inner in parts:
+            piece = tokens
             if step is Step.PASTE:
                 pasting = True
                 continue

@@ -6,6 +6,7 @@ import stat
 from collections.abc import Callable
 from typing import NamedTuple
 
+from treebind.config.settings import ParseOptions
 from treebind.diagnostics import Location, TreebindError
 from treebind.preprocess import limits, platform
 from treebind.preprocess.source import SourceFile, decode
@@ -25,19 +26,19 @@ class Found(NamedTuple):
     """Its folder's index in the search path, where `#include_next` goes on from; -1 if it is in none."""
 
 
-def folders_beside_inputs(include_dirs: tuple[str, ...], inputs: tuple[str, ...]) -> list[str]:
-    """The folders of inputs that no -I holds. They are searched last, as they are when the bindings are built."""
-    holders = tuple(os.path.join(folder, "") for folder in include_dirs)
-    return sorted({os.path.dirname(path) for path in inputs if not path.startswith(holders)})
+def last_resort_dirs(options: ParseOptions) -> list[str]:
+    """Searched after the system's: the folders of inputs that no -I holds, and the CUDA toolkit's."""
+    holders = tuple(os.path.join(folder, "") for folder in options.include_dirs)
+    beside_inputs = (os.path.dirname(path) for path in options.inputs if not path.startswith(holders))
+    return list(dict.fromkeys([*beside_inputs, *options.fallback_dirs]))
 
 
 class Files:
-    def __init__(self, include_dirs: tuple[str, ...], inputs: tuple[str, ...]) -> None:
+    def __init__(self, options: ParseOptions) -> None:
         system = platform.system_include_dirs()
         # As in g++, naming a system folder with -I does not move it forward.
-        user = [folder for folder in include_dirs if folder not in system]
-        beside_inputs = folders_beside_inputs(include_dirs, inputs)
-        self._search_path = list(dict.fromkeys([*user, platform.BUILT_IN, *system, *beside_inputs]))
+        user = [folder for folder in options.include_dirs if folder not in system]
+        self._search_path = list(dict.fromkeys([*user, platform.BUILT_IN, *system, *last_resort_dirs(options)]))
         self._searches: dict[tuple[str, int], Found | None] = {}
         self._by_identity: dict[tuple[int, int], SourceFile] = {}
         self._by_path: dict[str, SourceFile] = {}
@@ -51,9 +52,8 @@ class Files:
             return Found(path, -1)
         key = name, start
         if key not in self._searches:
-            paths = (
-                (self._probe(folder, name), index) for index, folder in enumerate(self._search_path[start:], start)
-            )
+            folders = enumerate(self._search_path[start:], start)
+            paths = ((self._probe(folder, name), index) for index, folder in folders)
             self._searches[key] = next((Found(path, index) for path, index in paths if path), None)
         return self._searches[key]
 

@@ -7,21 +7,11 @@ from functools import cached_property
 from typing import NamedTuple
 
 from treebind.preprocess.source import SourceFile
-from treebind.preprocess.tokens import IDENTIFIER, PAINT, tokenize, trim
+from treebind.preprocess.tokens import IDENTIFIER, PAINT, name_set, tokenize, trim
 
-KEPT_AS_WRITTEN = frozenset(
-    [
-        "__host__",
-        "__device__",
-        "__global__",
-        "__shared__",
-        "__constant__",
-        "__managed__",
-        "__forceinline__",
-        "__launch_bounds__",
-        "__grid_constant__",
-        "NULL",
-    ]
+KEPT_AS_WRITTEN = name_set(
+    "__host__ __device__ __global__ __shared__ __constant__ __managed__ __forceinline__ __launch_bounds__ "
+    "__grid_constant__ NULL"
 )
 """Never expanded: CUDA's headers define its qualifiers away, and the parser must see them."""
 

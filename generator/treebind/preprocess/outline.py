@@ -9,8 +9,6 @@ from treebind.preprocess.source import SourceFile
 
 _DIRECTIVE = re.compile(r"\n[ \t\r]*+(?:#|%:)[ \t\r]*+(\w*+)[ \t\r]*+([^\n]*+)")
 _PRAGMA_ONCE = re.compile(r'_Pragma\s*\(\s*"once"\s*\)')
-_GUARD = re.compile(r"!\s*defined[\s(]+([\w$]+)[\s)]*")
-_GUARD_WITHIN = 50
 OPENING = frozenset({"if", "ifdef", "ifndef"})
 BRANCHES = frozenset({"elif", "elifdef", "elifndef", "else"})
 
@@ -61,21 +59,6 @@ class Outline:
 
     def _error(self, code: str, message: str, index: int, fix: str) -> TreebindError:
         return TreebindError(code, message, self.source.location(self.directives[index].operand_start), fix)
-
-    @property
-    def is_guarded(self) -> bool:
-        """Whether it has `#pragma once`, or all its text is in a conditional that defines the name it tests for."""
-        directives, code = self.directives, self.source.code
-        if self.is_once or any(d.name == "pragma" and d.operand.strip() == "once" for d in directives):
-            return True
-        defined = {d.operand.split()[0] for d in directives if d.name == "define" and d.operand.strip()}
-        for index, directive in enumerate(directives[:_GUARD_WITHIN]):
-            test = f"!defined {directive.operand}" if directive.name == "ifndef" else directive.operand
-            if directive.name in OPENING and (match := _GUARD.match(test)) and match[1] in defined:
-                outside = code[: directive.start] + code[directives[self.next_branch[index]].end :]
-                if not _DIRECTIVE.sub("", outside).strip():
-                    return True
-        return False
 
     @property
     def included_names(self) -> list[str]:

@@ -56,7 +56,7 @@ class Chunk:
         if self.expanded:
             return self.expanded.text
         code = self.source.code
-        parts = []
+        parts: list[str] = []
         position = self.spans[0].start
         for start, end, _ in self.spans:
             parts += ("\n" * count_rows(code, position, start), code[start:end])

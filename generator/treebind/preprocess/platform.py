@@ -9,6 +9,7 @@ import sys
 from functools import cache
 
 from treebind.diagnostics import TreebindError
+from treebind.preprocess.tokens import name_set
 
 BUILT_IN = "<built-in>"
 """The folder of the headers that treebind supplies."""
@@ -21,125 +22,22 @@ _MACOS_SDKS = (
     "/Applications/Xcode.app/Contents/Developer/Platforms/MacOSX.platform/Developer/SDKs/MacOSX.sdk",
 )
 
-_C_LIBRARY = [
-    "assert",
-    "ctype",
-    "errno",
-    "fenv",
-    "float",
-    "inttypes",
-    "limits",
-    "locale",
-    "math",
-    "setjmp",
-    "signal",
-    "stdarg",
-    "stddef",
-    "stdint",
-    "stdio",
-    "stdlib",
-    "string",
-    "time",
-    "uchar",
-    "wchar",
-    "wctype",
-]
-_OWN_HEADERS = {"float.h", "limits.h", "stdarg.h", "stddef.h", "stdint.h"}
-_LATER_LIBRARY = {"format", "print", "mdspan", "generator", "flat_map", "flat_set", "stdfloat"}
+_C_LIBRARY = name_set(
+    "assert ctype errno fenv float inttypes limits locale math setjmp signal stdarg stddef stdint stdio stdlib string "
+    "time uchar wchar wctype"
+)
+_OWN_HEADERS = name_set("complex.h float.h limits.h math.h stdarg.h stddef.h stdint.h version")
+_LATER_LIBRARY = name_set("flat_map flat_set format generator mdspan print stdfloat")
 """Including these is no fault, but older compilers lack them, so `__has_include` denies them."""
-_LIBRARY = _LATER_LIBRARY | set(
-    [
-        "algorithm",
-        "any",
-        "array",
-        "atomic",
-        "barrier",
-        "bit",
-        "bitset",
-        "ccomplex",
-        "charconv",
-        "chrono",
-        "ciso646",
-        "codecvt",
-        "compare",
-        "complex",
-        "concepts",
-        "condition_variable",
-        "coroutine",
-        "cstdalign",
-        "cstdbool",
-        "ctgmath",
-        "deque",
-        "exception",
-        "execution",
-        "expected",
-        "filesystem",
-        "forward_list",
-        "fstream",
-        "functional",
-        "future",
-        "initializer_list",
-        "iomanip",
-        "ios",
-        "iosfwd",
-        "iostream",
-        "istream",
-        "iterator",
-        "latch",
-        "limits",
-        "list",
-        "locale",
-        "map",
-        "memory",
-        "memory_resource",
-        "mutex",
-        "new",
-        "numbers",
-        "numeric",
-        "optional",
-        "ostream",
-        "queue",
-        "random",
-        "ranges",
-        "ratio",
-        "regex",
-        "scoped_allocator",
-        "semaphore",
-        "set",
-        "shared_mutex",
-        "source_location",
-        "span",
-        "spanstream",
-        "sstream",
-        "stack",
-        "stacktrace",
-        "stdexcept",
-        "stop_token",
-        "streambuf",
-        "string",
-        "string_view",
-        "syncstream",
-        "system_error",
-        "thread",
-        "tuple",
-        "type_traits",
-        "typeindex",
-        "typeinfo",
-        "unordered_map",
-        "unordered_set",
-        "utility",
-        "valarray",
-        "variant",
-        "vector",
-        "version",
-        "cxxabi.h",
-        "bits/stdc++.h",
-        "bits/c++config.h",
-        "bits/functexcept.h",
-        "experimental/filesystem",
-        "experimental/optional",
-        "experimental/string_view",
-    ]
+_LIBRARY = _LATER_LIBRARY | name_set(
+    "algorithm any array atomic barrier bit bits/c++config.h bits/functexcept.h bits/stdc++.h bitset ccomplex "
+    "charconv chrono ciso646 codecvt compare complex concepts condition_variable coroutine cstdalign cstdbool ctgmath "
+    "cxxabi.h deque exception execution expected experimental/filesystem experimental/optional "
+    "experimental/string_view filesystem forward_list fstream functional future initializer_list iomanip ios iosfwd "
+    "iostream istream iterator latch limits list locale map memory memory_resource mutex new numbers numeric optional "
+    "ostream queue random ranges ratio regex scoped_allocator semaphore set shared_mutex source_location span "
+    "spanstream sstream stack stacktrace stdexcept stop_token streambuf string string_view syncstream system_error "
+    "thread tuple type_traits typeindex typeinfo unordered_map unordered_set utility valarray variant vector"
 )
 _BRINGING_STDIO = {"string", "iostream", "istream", "ostream", "sstream", "fstream", "stdexcept", "bits/stdc++.h"}
 _EMPTY_HEADER = re.compile(
@@ -148,66 +46,13 @@ _EMPTY_HEADER = re.compile(
 
 _STANDARD_ATTRIBUTES = {"noreturn": 200809, "deprecated": 201309, "fallthrough": 201603, "maybe_unused": 201603}
 _STANDARD_ATTRIBUTES |= {"nodiscard": 201907, "likely": 201803, "unlikely": 201803, "no_unique_address": 201803}
-_GNU_ATTRIBUTES = frozenset(
-    [
-        "abi_tag",
-        "access",
-        "alias",
-        "aligned",
-        "alloc_align",
-        "alloc_size",
-        "always_inline",
-        "artificial",
-        "assume_aligned",
-        "cleanup",
-        "cold",
-        "const",
-        "constructor",
-        "deprecated",
-        "destructor",
-        "error",
-        "fallthrough",
-        "flatten",
-        "format",
-        "format_arg",
-        "gnu_inline",
-        "hot",
-        "init_priority",
-        "leaf",
-        "malloc",
-        "may_alias",
-        "mode",
-        "no_instrument_function",
-        "no_sanitize",
-        "no_sanitize_address",
-        "no_sanitize_thread",
-        "no_sanitize_undefined",
-        "noclone",
-        "noinline",
-        "nonnull",
-        "nonstring",
-        "noreturn",
-        "nothrow",
-        "optimize",
-        "packed",
-        "pure",
-        "returns_nonnull",
-        "returns_twice",
-        "section",
-        "sentinel",
-        "target",
-        "tls_model",
-        "unavailable",
-        "unused",
-        "used",
-        "vector_size",
-        "visibility",
-        "warn_unused",
-        "warn_unused_result",
-        "warning",
-        "weak",
-        "weakref",
-    ]
+_GNU_ATTRIBUTES = name_set(
+    "abi_tag access alias aligned alloc_align alloc_size always_inline artificial assume_aligned cleanup cold const "
+    "constructor deprecated destructor error fallthrough flatten format format_arg gnu_inline hot init_priority leaf "
+    "malloc may_alias mode no_instrument_function no_sanitize no_sanitize_address no_sanitize_thread "
+    "no_sanitize_undefined noclone noinline nonnull nonstring noreturn nothrow optimize packed pure returns_nonnull "
+    "returns_twice section sentinel target tls_model unavailable unused used vector_size visibility warn_unused "
+    "warn_unused_result warning weak weakref"
 )
 _BUILTINS = re.compile(
     r"__builtin_(?!assume$|debugtrap|bitreverse|rotate|unpredictable|operator_|is_aligned|align_|nontemporal|COLUMN"
@@ -235,9 +80,8 @@ def cxx_standard(std: str) -> str:
     """Headers are always read as C++, the language of the bindings. A C standard stands for C++17."""
     match = re.fullmatch(r"(c|gnu)(?:\+\+(\w\w)|89|90|99|11|17|18|2x|23)", std)
     if not match or (match[2] or "17") not in _STANDARDS:
-        raise TreebindError(
-            "bad-std", f"unknown language standard '{std}'", fix="use c++11, c++14, c++17, c++20 or c++23"
-        )
+        fix = "use c++11, c++14, c++17, c++20 or c++23"
+        raise TreebindError("bad-std", f"unknown language standard '{std}'", fix=fix)
     return f"{match[1]}++{match[2] or 17}"
 
 
@@ -245,8 +89,8 @@ def predefined(std: str) -> str:
     """Directives that define the predefined macros."""
     dialect, _, year = cxx_standard(std).partition("++")
     system = {"darwin": "__APPLE__", "win32": "_WIN32"}.get(sys.platform, "__linux__")
-    names = [system, f"__{_machine()}__", *(["__STRICT_ANSI__"] if dialect == "c" else [])]
-    lines = [f"#define __cplusplus {_STANDARDS[year]}L", *(f"#define {name} 1" for name in names)]
+    flags = [system, f"__{_machine()}__", *(["__STRICT_ANSI__"] if dialect == "c" else [])]
+    lines = [f"#define __cplusplus {_STANDARDS[year]}L", *(f"#define {name} 1" for name in flags)]
     return "\n".join([*lines, _data("predefined")])
 
 
@@ -257,7 +101,7 @@ def has_header(name: str) -> bool:
 
 def header_text(name: str) -> str:
     """The C++ library's headers declare nothing here: they give its macros, and bring in what it takes from C's."""
-    if name in _OWN_HEADERS or name == "version":
+    if name in _OWN_HEADERS:
         return _data(name.removesuffix(".h"))
     if _EMPTY_HEADER.fullmatch(name):
         return ""

@@ -40,10 +40,10 @@ def spell(tokens: list[str]) -> str:
             if previous != " ":
                 parts.append(token)
         else:
-            token = token.lstrip(PAINT)
-            if previous != " " and _must_part(previous, token):
+            written = token.lstrip(PAINT)
+            if previous != " " and _must_part(previous, written):
                 parts.append(" ")
-            parts.append(token)
+            parts.append(written)
         previous = token
     return "".join(parts).rstrip()
 
@@ -75,3 +75,7 @@ def trim(tokens: list[str]) -> list[str]:
 
 def words_of(text: str) -> frozenset[str]:
     return frozenset(text.encode().translate(_WORD_BYTES).decode().split())
+
+
+def name_set(names: str) -> frozenset[str]:
+    return frozenset(names.split())

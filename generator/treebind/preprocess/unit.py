@@ -8,7 +8,7 @@ from treebind.diagnostics import Diagnostics, Location, TreebindError
 from treebind.preprocess import platform
 from treebind.preprocess.directives import DirectiveReader
 from treebind.preprocess.files import Files
-from treebind.preprocess.order import included_inputs
+from treebind.preprocess.order import reading_order
 from treebind.preprocess.outline import Outline
 from treebind.preprocess.output import Preprocessed
 from treebind.preprocess.source import SourceFile
@@ -19,25 +19,25 @@ _DEFINITION = re.compile(rf"{IDENTIFIER}(\([\w$\s,.]*\))?")
 
 
 def read_unit(options: ParseOptions, diagnostics: Diagnostics) -> Preprocessed:
-    files = Files(options.include_dirs, options.inputs)
+    files = Files(options)
     inputs = list(dict.fromkeys(map(files.read, options.inputs)))
     for source in inputs:
         _blank_path_line(source, diagnostics)
     outlines = {source: Outline(source) for source in inputs}
-    included = set().union(*included_inputs(list(outlines.values())).values())
-    # These make sense only where another input includes them, so that one goes first.
-    late = {source.path for source in included if not outlines[source].is_guarded}
+    order = reading_order(list(outlines.values()))
+    late: set[str] = set()
     while True:
         found = Diagnostics()
         reader = DirectiveReader(files, outlines, found)
         reader.read(SourceFile("<command line>", _predefinitions(options)))
         roots = []
-        for source in sorted(inputs, key=lambda source: source.path in late):
+        for source in sorted(order, key=lambda source: source.path in late):
             if source not in reader.visited:
                 roots.append(source.path)
                 reader.read(source)
         if len(inputs) == 1 or reader.refusing <= late:
             break
+        # A header that must not be included directly gets another chance, after those that may include it.
         late |= reader.refusing
     for item in found.items:
         diagnostics.add(item)
