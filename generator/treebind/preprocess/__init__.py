@@ -11,7 +11,7 @@ __all__ = ["Chunk", "Comment", "Expanded", "MacroConstant", "Preprocessed", "pre
 
 
 def preprocess(options: ParseOptions, diagnostics: Diagnostics) -> Preprocessed:
-    """Read the inputs in the order given, as if one source file included them all."""
+    """Read the inputs as if one source file included them all."""
     if options.preprocessor == "compiler":
         from treebind.preprocess.compiler import run_compiler
 

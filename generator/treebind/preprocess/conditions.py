@@ -159,7 +159,7 @@ def _character(token: str) -> _Value:
         elif unit[1] in "01234567":
             code = int(unit[1:], 8)
         else:
-            code = int(unit[2:], 16) if len(unit) > 2 else _ESCAPES.get(unit[1], ord(unit[1]))
+            code = int(unit.lstrip("\\xuU"), 16) if len(unit) > 2 else _ESCAPES.get(unit[1], ord(unit[1]))
         number = code if prefix else (number << 8 | code & 0xFF) & 0xFFFFFFFF
     if not prefix and len(units) == 1 and number > 127:
         number -= 256
