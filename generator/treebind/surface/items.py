@@ -46,6 +46,9 @@ class Overload:
     result: PyType
     doc: str = ""
     deprecated: str | None = None
+    virtual: bool = False
+    """Whether a Python subclass can override it."""
+    pure: bool = False
     origin: Origin | None = None
     glue: CallGlue | None = field(default=None, compare=False)
 

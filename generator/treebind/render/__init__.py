@@ -1,0 +1,1 @@
+"""Turns the Python surface into files."""

@@ -1,0 +1,39 @@
+"""Loads the Jinja2 templates, a user's overrides first."""
+
+from functools import cache
+from typing import TYPE_CHECKING
+
+from treebind.config.settings import Settings
+from treebind.diagnostics import Location, TreebindError
+
+if TYPE_CHECKING:
+    import jinja2
+
+
+@cache
+def _environment(overrides: str | None) -> "jinja2.Environment":
+    import jinja2
+
+    bundled = jinja2.PackageLoader("treebind_templates", "")
+    # An override can extend the template that it replaces as `treebind/NAME`.
+    loaders: list[jinja2.BaseLoader] = [bundled, jinja2.PrefixLoader({"treebind": bundled})]
+    if overrides:
+        loaders.insert(0, jinja2.FileSystemLoader(overrides))
+    return jinja2.Environment(
+        loader=jinja2.ChoiceLoader(loaders),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+
+
+def render_template(template: str, settings: Settings, /, **context: object) -> str:
+    import jinja2
+
+    try:
+        return _environment(settings.templates).get_template(template).render(context)
+    except jinja2.TemplateSyntaxError as error:
+        raise TreebindError("bad-template", str(error.message), Location(error.filename or template, error.lineno)) from error
+    except jinja2.TemplateError as error:
+        raise TreebindError("bad-template", f"cannot render {template}: {error}") from error
