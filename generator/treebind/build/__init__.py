@@ -1,0 +1,1 @@
+"""Compiles rendered files into an importable module."""

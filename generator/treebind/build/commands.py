@@ -1,0 +1,108 @@
+"""The compiler's and linker's command lines. They run in the build folder."""
+
+import hashlib
+import os
+import sys
+from dataclasses import dataclass
+
+from treebind.build.cuda import needs_cuda
+from treebind.build.toolchain import Toolchain, environment_words, find_nvcc, launcher_for
+from treebind.config.places import cuda_home, is_below, short_path
+from treebind.diagnostics import TreebindError
+from treebind.driver import Generation
+
+_CPP_SUFFIXES = (".cpp", ".cc", ".cxx", ".c++", ".C")
+_LINKED_AS_THEY_ARE = (".o", ".a")
+_TOO_OLD = ("98", "03", "11", "14")
+
+
+@dataclass(frozen=True, slots=True)
+class Compilation:
+    source: str
+    object: str
+    command: tuple[str, ...]
+
+
+class Commands:
+    def __init__(self, generation: Generation, toolchain: Toolchain, opt: int) -> None:
+        self.generation, self.settings, self.toolchain, self.opt = generation, generation.settings, toolchain, opt
+        self.generated = [name for name in generation.files if name.endswith((".cpp", ".cu"))]
+        self.uses_cuda = needs_cuda([*generation.model.files, *self.generated, *self.settings.sources])
+        dialect, year = self.settings.parse.std.split("++")
+        self.std = f"{dialect}++{'17' if year in _TOO_OLD else year}"
+
+    def support_flags(self) -> list[str]:
+        """What compiles the support headers. A precompiled header depends on these flags and on no others."""
+        flags = [f"-std={self.std}", *self._code_flags(), "-fvisibility-inlines-hidden"]
+        # Defining NDEBUG would do this too, but would also change what the user's headers declare.
+        flags += ["-DPYBIND11_NO_ASSERT_GIL_HELD_INCREF_DECREF"] * (self.opt > 0)
+        flags += [f"-I{folder}" for folder in self.toolchain.python_include_dirs]
+        return [*flags, *environment_words("CPPFLAGS"), *environment_words("CXXFLAGS")]
+
+    def compilations(self) -> list[Compilation]:
+        sources = [source for source in self.settings.sources if not source.endswith(_LINKED_AS_THEY_ARE)]
+        compilations = []
+        for source in [*self.generated, *sources]:
+            tag = "" if source in self.generated else "-" + hashlib.sha256(os.fsencode(source)).hexdigest()[:8]
+            target = f"objects/{os.path.basename(source)}{tag}.o"
+            command = [*self._compiler(source), *self._header_flags(source), "-MD", "-MF", f"{target}.d"]
+            compilations.append(Compilation(source, target, (*command, "-c", source, "-o", target)))
+        return compilations
+
+    def link(self, objects: list[str], target: str) -> list[str]:
+        settings = self.settings
+        if sys.platform == "darwin":
+            kind = ["-bundle", "-undefined", "dynamic_lookup"]
+        else:
+            # A library may only lead to the one that has the symbols, so none is dropped as unneeded.
+            kind = ["-shared", "-Wl,--no-as-needed", "-Wl,--no-demangle", "-Wl,--exclude-libs,ALL"]
+        command = [*self.toolchain.compiler, *environment_words("CXXFLAGS"), *kind, "-pthread", "-o", target, *objects]
+        command += [source for source in settings.sources if source.endswith(_LINKED_AS_THEY_ARE)]
+        for folder in settings.library_dirs:
+            command += [f"-L{folder}", "-Xlinker", "-rpath", "-Xlinker", folder]
+        command += [*environment_words("LDFLAGS"), *settings.link_flags, *(f"-l{name}" for name in settings.libraries)]
+        return command + self._cuda_link_flags()
+
+    def _code_flags(self) -> list[str]:
+        return [f"-O{self.opt}", "-fPIC", "-fvisibility=hidden", "-pthread"]
+
+    def _compiler(self, source: str) -> list[str]:
+        toolchain = self.toolchain
+        if source.endswith(_CPP_SUFFIXES):
+            cacheable = ["-fpch-preprocess"] * (toolchain.is_gcc and bool(toolchain.launcher))
+            quiet = ["-Wno-deprecated-declarations"] * (source in self.generated)
+            return [*toolchain.launcher, *toolchain.compiler, *self.support_flags(), *cacheable, *quiet]
+        if source.endswith(".c"):
+            compiler = environment_words("CC") or [toolchain.compiler[0], "-x", "c"]
+            flags = [*self._code_flags(), "-fexceptions", *environment_words("CPPFLAGS"), *environment_words("CFLAGS")]
+            return [*launcher_for("C"), *compiler, *flags]
+        if source.endswith(".cu"):
+            host = os.environ.get("CUDAHOSTCXX") or toolchain.compiler[0]
+            flags = [f"-std={self.std.replace('gnu', 'c')}", f"-O{self.opt}", "-Xcompiler=-fPIC,-fvisibility=hidden"]
+            return [*find_nvcc(), "-ccbin", host, *flags, *(f"-I{folder}" for folder in toolchain.python_include_dirs)]
+        fix = "a source ends in .c, .cpp, .cc, .cxx or .cu; a header is an input"
+        raise TreebindError("bad-source", f"cannot compile {short_path(source)}", fix=fix)
+
+    def _header_flags(self, source: str) -> list[str]:
+        settings, parse = self.settings, self.settings.parse
+        flags = ["-Icpp", *(f"-I{folder}" for folder in parse.include_dirs)]
+        headers = (*parse.inputs, *settings.extra_cpp)
+        outside = [path for path in headers if not any(is_below(path, folder) for folder in parse.include_dirs)]
+        own_folders = dict.fromkeys(os.path.dirname(path) for path in (*outside, settings.config_file) if path)
+        if source.endswith(".cu"):
+            flags += [f"-I{folder}" for folder in own_folders]
+        else:
+            # Not -I, by which a library's own `time.h` would hide the system's.
+            flags += [f"-iquote{folder}" for folder in own_folders]
+            flags += [f"-idirafter{folder}" for folder in parse.fallback_dirs if self.uses_cuda]
+        return [*flags, *(f"-D{text}" for text in parse.defines), *(f"-U{name}" for name in parse.undefines)]
+
+    def _cuda_link_flags(self) -> list[str]:
+        home = cuda_home() if self.uses_cuda else None
+        if home is None:
+            return []
+        folders = [folder for folder in (f"{home}/lib64", f"{home}/lib") if os.path.isdir(folder)]
+        flags = [f"-L{folder}" for folder in folders]
+        if any("cudart" in name for name in self.settings.libraries):
+            return flags + [f"-Wl,-rpath,{folder}" for folder in folders]
+        return [*flags, "-lcudart_static", "-ldl", "-lrt"]

@@ -1,0 +1,67 @@
+"""Runs the compilations through Ninja, which repeats only those whose inputs changed."""
+
+import os
+import shlex
+import subprocess
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+
+from treebind.build.commands import Compilation
+from treebind.build.toolchain import find_ninja, tool_environment
+from treebind.output.files import write_if_changed
+
+_STATUS = "treebind-progress "
+_RULE = """\
+rule compile
+  command = $line
+  description = $name
+  depfile = $out.d
+  deps = gcc
+"""
+
+
+def write_plan(folder: Path, compilations: Iterable[Compilation], support: Sequence[str]) -> None:
+    """The `support` headers are listed, since a compiler does not name those that it reads precompiled."""
+    edges = (
+        f"build {_path(step.object)}: compile {_path(step.source)} | {' '.join(map(_path, support))}\n"
+        f"  line = {_value(shlex.join(step.command))}\n"
+        f"  name = {_value(os.path.basename(step.source))}\n"
+        for step in compilations
+    )
+    write_if_changed(folder / "build.ninja", "\n".join([_RULE, *edges]))
+
+
+def run_plan(
+    folder: Path, jobs: int | None, keep_going: bool, verbose: bool, progress: Callable[[str], None]
+) -> tuple[bool, str]:
+    """Whether every compilation succeeded, and what the compilers printed."""
+    command = [find_ninja(), f"-j{jobs or _cores()}", f"-k{int(not keep_going)}", *["-v"] * verbose]
+    environment = tool_environment() | {"NINJA_STATUS": f"{_STATUS}[%f/%t] "}
+    output: list[str] = []
+    with subprocess.Popen(
+        command,
+        cwd=folder,
+        env=environment,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        encoding="utf-8",
+        errors="replace",
+    ) as process:
+        for line in process.stdout or ():
+            if line.startswith(_STATUS) or verbose:
+                progress(line.removeprefix(_STATUS).rstrip())
+            if not line.startswith(_STATUS):
+                output.append(line)
+    return process.returncode == 0, "".join(output)
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _value(text: str) -> str:
+    return text.replace("$", "$$")
+
+
+def _path(text: str) -> str:
+    return _value(text).replace(" ", "$ ").replace(":", "$:")

@@ -1,0 +1,58 @@
+"""Runs the stages in order. Nothing here prints, or writes a file."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from treebind.cmake import render_cmake
+from treebind.config.settings import Settings
+from treebind.diagnostics import Diagnostics, TreebindError
+from treebind.emptiness import require_declarations, require_members
+from treebind.lower import lower
+from treebind.model.unit import Model
+from treebind.render.cpp import render_cpp
+from treebind.render.stubs import render_package
+from treebind.resolve import read_model
+from treebind.surface.items import Origin, Surface
+
+
+@dataclass(frozen=True, slots=True)
+class Generation:
+    settings: Settings
+    model: Model
+    surface: Surface
+    files: Mapping[str, str]
+    """What users commit, by path below the output folder."""
+    origins: Mapping[str, list[tuple[int, Origin]]]
+    """For each C++ source, the first line of each statement and the declaration that it binds."""
+
+
+def read_declarations(settings: Settings, diagnostics: Diagnostics) -> Model:
+    model = read_model(settings.parse, diagnostics)
+    require_declarations(model)
+    return model
+
+
+def read_surface(settings: Settings, diagnostics: Diagnostics) -> Surface:
+    surface = lower(read_declarations(settings, diagnostics), settings, diagnostics)
+    _require_usable(surface, settings, diagnostics)
+    return surface
+
+
+def generate(settings: Settings, diagnostics: Diagnostics) -> Generation:
+    return generate_from(read_declarations(settings, diagnostics), settings, diagnostics, left_out={})
+
+
+def generate_from(
+    model: Model, settings: Settings, diagnostics: Diagnostics, left_out: Mapping[Origin, str]
+) -> Generation:
+    surface = lower(model, settings, diagnostics, left_out=left_out)
+    _require_usable(surface, settings, diagnostics)
+    cpp = render_cpp(surface, settings)
+    files = cpp.files | render_package(surface, settings) | render_cmake(settings, model.files, cpp.files)
+    return Generation(settings, model, surface, files, cpp.origins)
+
+
+def _require_usable(surface: Surface, settings: Settings, diagnostics: Diagnostics) -> None:
+    if diagnostics.has_errors:
+        raise TreebindError("stopped", "stopped because of the errors above")
+    require_members(surface, settings)

@@ -1,0 +1,58 @@
+"""Writing files so that neither a reader nor a later run sees half of one."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+
+def encode(content: str | bytes) -> bytes:
+    return content.encode(errors="surrogateescape") if isinstance(content, str) else content
+
+
+def read_if_present(path: Path) -> bytes | None:
+    try:
+        return path.read_bytes()
+    except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+        return None
+
+
+def partial_path(path: Path) -> Path:
+    """Where a file is written before it takes its place. The name is fixed, so a later run can tidy it away."""
+    return path.with_name(f".{path.name}.treebind-partial")
+
+
+def write_if_changed(path: Path, content: str | bytes) -> bool:
+    """Replace a file atomically unless it has this content. Concurrent callers must hold a lock on its folder."""
+    data = encode(content)
+    if read_if_present(path) == data:
+        return False
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = partial_path(path)
+    try:
+        partial.write_bytes(data)
+        partial.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    finally:
+        partial.unlink(missing_ok=True)
+    return True
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Make a folder, and wait for other runs to finish with it. The system frees the lock if the process dies."""
+    folder.mkdir(parents=True, exist_ok=True)
+    if sys.platform == "win32":
+        yield
+        return
+    import fcntl
+
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        with suppress(OSError):  # Some network file systems cannot lock.
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,141 @@
+"""The output folder. Its manifest lists treebind's own files: no other is ever overwritten or deleted."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from treebind.config.places import short_path
+from treebind.diagnostics import Location, TreebindError
+from treebind.output.files import encode, locked, partial_path, read_if_present, write_if_changed
+
+MANIFEST = "treebind-manifest.txt"
+REPORT = "report.json"
+_TITLE = "# The files that treebind owns in this folder. Format "
+_FORMAT = "1"
+
+
+@dataclass(frozen=True, slots=True)
+class Changes:
+    written: tuple[str, ...]
+    removed: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Difference:
+    """A file that is not as a run would leave it. None stands for a file that is absent, or should be."""
+
+    name: str
+    present: bytes | None
+    wanted: bytes | None
+
+
+class OutputFolder:
+    def __init__(self, path: str) -> None:
+        self.path = Path(path)
+        blocker = next(folder for folder in (self.path, *self.path.parents) if os.path.lexists(folder))
+        if not blocker.is_dir():
+            message = f"cannot make the output folder: {short_path(str(blocker))} is a file"
+            raise TreebindError("bad-output", message, fix="choose another folder with -o")
+
+    def write(self, files: Mapping[str, str], extension: tuple[str, bytes] | None = None) -> Changes:
+        """Bring the folder up to date. A compiled `extension` belongs to one machine, so the manifest omits it."""
+        with locked(self.path):
+            owned = self.claim(files, extension[0] if extension else None)
+            stale = sorted(owned - files.keys())
+            # Listing both the old and the new files first lets a later run finish the job if this one is killed.
+            self._write_file(MANIFEST, _manifest(owned | files.keys()))
+            written = [name for name in sorted(files) if self._write_file(name, files[name])]
+            if extension and write_if_changed(self.path / extension[0], extension[1]):
+                written.append(extension[0])
+            removed = [name for name in [*self._orphaned_extensions(stale), *stale] if self._remove(name)]
+            self._write_file(MANIFEST, _manifest(files))
+        return Changes(tuple(written), tuple(removed))
+
+    def claim(self, files: Mapping[str, str], extension: str | None = None) -> set[str]:
+        """The files that treebind owns now. Raises if writing `files` would replace anything else."""
+        owned = self._owned()
+        foreign = [name for name in files if self._is_in_the_way(name, files[name], name in owned)]
+        if extension and os.path.lexists(self.path / extension) and not _is_our_extension(self.path / extension):
+            foreign.append(extension)
+        if foreign:
+            names = ", ".join(short_path(str(self.path / name)) for name in sorted(foreign))
+            fix = "move what is in the way, or choose another folder with -o"
+            raise TreebindError("foreign-file", f"refusing to overwrite what treebind did not write: {names}", fix=fix)
+        return owned
+
+    def differences(self, files: Mapping[str, str]) -> list[Difference]:
+        """What `write` would change, the report aside."""
+        wanted = {**files, MANIFEST: _manifest([*files, REPORT])}
+        differences = (
+            Difference(name, self._read(name), _text(encode(wanted[name])) if name in wanted else None)
+            for name in sorted((self._owned() | wanted.keys()) - {REPORT})
+        )
+        return [difference for difference in differences if difference.present != difference.wanted]
+
+    def _read(self, name: str) -> bytes | None:
+        data = read_if_present(self.path / name)
+        return None if data is None else _text(data)
+
+    def _holds(self, name: str, content: str) -> bool:
+        return self._read(name) == _text(encode(content))
+
+    def _write_file(self, name: str, content: str) -> bool:
+        partial_path(self.path / name).unlink(missing_ok=True)
+        return not self._holds(name, content) and write_if_changed(self.path / name, content)
+
+    def _owned(self) -> set[str]:
+        data = self._read(MANIFEST)
+        if not data:
+            return set()
+        title, *names = data.decode("utf-8-sig", errors="surrogateescape").split("\n")
+        if title != _TITLE + _FORMAT:
+            problem = "was written by a newer treebind" if title.startswith(_TITLE) else "is damaged"
+            fix = "upgrade treebind" if title.startswith(_TITLE) else "restore it, or generate into an empty folder"
+            raise TreebindError("bad-manifest", f"the manifest {problem}", Location(str(self.path / MANIFEST), 1), fix)
+        return {name for name in names if name and self._is_inside(name)}
+
+    def _is_inside(self, name: str) -> bool:
+        if "\0" in name or os.path.isabs(name) or ".." in Path(name).parts or not Path(name).parts:
+            return False
+        return (self.path / name).parent.resolve().is_relative_to(self.path.resolve())
+
+    def _is_in_the_way(self, name: str, content: str, owned: bool) -> bool:
+        path = self.path / name
+        parents = (self.path / parent for parent in Path(name).parents)
+        if path.is_dir() or any(os.path.lexists(parent) and not parent.is_dir() for parent in parents):
+            return True
+        return not owned and os.path.lexists(path) and not self._holds(name, content)
+
+    def _orphaned_extensions(self, stale: Iterable[str]) -> Iterator[str]:
+        for name in stale:
+            package, _, rest = name.partition("/")
+            if rest == "__init__.py" and package.isidentifier():
+                found = (self.path / package).glob(f"_{package}.*so")
+                yield from (f"{package}/{path.name}" for path in found if _is_our_extension(path))
+
+    def _remove(self, name: str) -> bool:
+        path = self.path / name
+        existed = path.is_symlink() or path.is_file()
+        if existed:
+            path.unlink()
+        with suppress(OSError):
+            partial_path(path).unlink()
+        with suppress(OSError):  # The first folder that is not empty ends the climb.
+            for parent in Path(name).parents[:-1]:
+                (self.path / parent).rmdir()
+        return existed
+
+
+def _text(data: bytes) -> bytes:
+    """Git may check text out with CRLF, which does not make it stale."""
+    return data.replace(b"\r\n", b"\n")
+
+
+def _manifest(names: Iterable[str]) -> str:
+    return "".join(f"{line}\n" for line in (_TITLE + _FORMAT, *sorted(set(names))))
+
+
+def _is_our_extension(path: Path) -> bool:
+    return b"treebind" in (read_if_present(path) or b"")
