@@ -90,6 +90,7 @@ def _run(argv: list[str], console: Console) -> int:
     command.add_arguments(parser)
     parser.add_argument("-q", "--quiet", action="store_true", help="print no progress, summary or warnings")
     parser.add_argument("-v", "--verbose", action="store_true", help="print every warning and compiler command")
+    parser.set_defaults(argv=argv)
     args = parser.parse(argv[1:])
     console.quiet, console.verbose = args.quiet, args.verbose
     status: int = command.run(args, console)

@@ -1,14 +1,24 @@
 """`treebind generate`."""
 
 import argparse
-import difflib
+import os
+import time
 from collections.abc import Mapping
+from pathlib import Path
+from typing import NoReturn
 
 from treebind import driver
+from treebind.cache import dependencies
+from treebind.cache.depfile import depfile_text
+from treebind.cache.replay import remember
+from treebind.cache.states import State, observe
 from treebind.cli import FINDING, SUCCESS, options
 from treebind.cli.console import Console
+from treebind.cli.dispatch import describe_failure
 from treebind.config.places import short_path
-from treebind.output.folder import REPORT, Difference, OutputFolder
+from treebind.diagnostics import TreebindError
+from treebind.output.files import write_if_changed
+from treebind.output.folder import MANIFEST, REPORT, Changes, Difference, OutputFolder
 from treebind.output.report import render_report, report_rows
 from treebind.output.summary import count_of, describe_changes, summarise
 from treebind.surface.items import Origin, Surface
@@ -17,6 +27,8 @@ from treebind.surface.items import Origin, Surface
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_generation_arguments(parser)
     parser.add_argument("--check", action="store_true", help="write nothing; exit 1 with the diff if DIR is stale")
+    parser.add_argument("--watch", action="store_true", help="generate again whenever an input changes")
+    parser.add_argument("--depfile", metavar="FILE", help="write a Make rule that lists every file read")
 
 
 def add_generation_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,17 +38,63 @@ def add_generation_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, console: Console) -> int:
-    return generate_once(args, console)
+    if args.watch:
+        _watch(args, console)
+    return _generate_once(args, console, used={})
 
 
-def generate_once(args: argparse.Namespace, console: Console) -> int:
-    generation = driver.generate(options.output_settings_from(args), console.diagnostics)
-    status = SUCCESS
+def _generate_once(args: argparse.Namespace, console: Console, used: dict[str, State]) -> int:
+    """Each path that the result depends on is added to `used` as it becomes known, so also if a later step fails."""
+    started = time.time_ns()
+    settings = options.output_settings_from(args)
+    used |= dependencies.settings_states(settings, started)
+    model = driver.read_declarations(settings, console.diagnostics)
+    used |= dependencies.header_states(model, started)
+    generation = driver.generate_from(model, settings, console.diagnostics, left_out={})
+    report: dict[str, str] = {}
+    status, changes = SUCCESS, Changes((), ())
+    if not args.check:
+        report, changes = publish(generation, console, missing={})
+    elif (status := _check(generation, console)) != SUCCESS:
+        return status
+    written = dependencies.output_states(settings.output, {**generation.files, **report})
+    manifest = os.path.join(settings.output, MANIFEST)
+    written[manifest] = observe(manifest)
+    if args.depfile:
+        write_if_changed(Path(args.depfile), depfile_text(manifest, filter(os.path.isfile, used)))
+        written[args.depfile] = observe(args.depfile)
+    if args.strict:
+        status = strict_status(generation.surface, console)
+    console.flush()
+    if settings.parse.cache and not (settings.provenance.ran_program or args.watch or console.diagnostics.has_errors):
+        now, then = describe_changes(changes, settings), describe_changes(Changes((), ()), settings)
+        transcript = [(descriptor, text.replace(now, then)) for descriptor, text in console.transcript]
+        environment = {name: os.environ.get(name) for name in settings.provenance.environment}
+        remember(args.argv, (used | written | dependencies.tool_states(started), environment, transcript, status))
+    return status
+
+
+def _watch(args: argparse.Namespace, console: Console) -> NoReturn:
+    from treebind.cache.watch import wait_for_change
+
     if args.check:
-        status = _check(generation, console)
-    else:
-        publish(generation, console, missing={})
-    return max(status, strict_status(generation.surface, console)) if args.strict else status
+        raise TreebindError("usage", "--watch and --check cannot be used together")
+    used: dict[str, State] = {}
+    while True:
+        started, before, used = time.time_ns(), used, {}
+        try:
+            _generate_once(args, console, used)
+        except (TreebindError, OSError) as error:
+            if not before and not used:
+                raise
+            failure = describe_failure(error)
+            console.diagnostics.add(failure)
+            # The mend may come in any file that was known before, or in the one at fault.
+            suspects = {*before, *used, *([failure.location.file] if failure.location else [])}
+            used = {path: observe(path, started) for path in suspects if os.path.isabs(path)}
+        console.progress("treebind: watching for changes; press Ctrl-C to stop")
+        console.reset()
+        wait_for_change(used)
 
 
 def publish(
@@ -44,13 +102,14 @@ def publish(
     console: Console,
     missing: Mapping[Origin, str],
     extension: tuple[str, bytes] | None = None,
-) -> None:
-    """Write the output folder, and print the summary."""
+) -> tuple[dict[str, str], Changes]:
+    """Write the output folder, and print the summary. Gives the report, by its name, and what changed."""
     settings = generation.settings
     rows = report_rows(generation.surface.outcomes, settings, missing)
-    files = {**generation.files, REPORT: render_report(settings.module, rows)}
-    changes = OutputFolder(settings.output).write(files, extension)
+    report = {REPORT: render_report(settings.module, rows)}
+    changes = OutputFolder(settings.output).write({**generation.files, **report}, extension)
     console.summary(f"{summarise(rows, settings)}\n{describe_changes(changes, settings)}")
+    return report, changes
 
 
 def strict_status(surface: Surface, console: Console) -> int:
@@ -77,6 +136,8 @@ def _check(generation: driver.Generation, console: Console) -> int:
 
 
 def _unified_diff(difference: Difference, folder: str) -> str:
+    import difflib
+
     path = f"{folder}/{difference.name}"
     if difference.present is None:
         return f"missing: {path}"

@@ -1,11 +1,11 @@
 """Finds and reads files, and records all that the result depends on: what was read, and what was not there."""
 
-import hashlib
 import os
 import stat
 from collections.abc import Callable
 from typing import NamedTuple
 
+from treebind.cache.states import Status, digest_of, status_of
 from treebind.config.settings import ParseOptions
 from treebind.diagnostics import Location, TreebindError
 from treebind.preprocess import limits, platform
@@ -15,8 +15,7 @@ from treebind.preprocess.source import SourceFile, decode
 class FileStamp(NamedTuple):
     """A file as it was when read. While `status` is unchanged, so is the content."""
 
-    status: tuple[int, int, int, int]
-    """Size, times of modification and of change in nanoseconds, and inode."""
+    status: Status
     digest: str
 
 
@@ -92,8 +91,7 @@ class Files:
         except OSError as error:
             message = f"cannot read {path}: {(error.strerror or str(error)).lower()}"
             raise TreebindError("unreadable-file", message, wanted_at()) from None
-        summary = status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
-        self.stamps[path] = FileStamp(summary, hashlib.sha256(data).hexdigest())
+        self.stamps[path] = FileStamp(status_of(status), digest_of(data))
         identity = status.st_dev, status.st_ino
         if identity not in self._by_identity or not status.st_ino:
             tidy = _tidy(path)

@@ -2,7 +2,7 @@
 
 FILE_BYTES = 64 * 2**20
 INCLUDE_DEPTH = 200
-REPEATED_STEPS = 2_000_000
+REPEATED_STEPS = 1_000_000
 """Directives followed in files that were entered before, which is how includes can grow exponentially."""
 CONDITIONAL_DEPTH = 10_000
 EXPRESSION_DEPTH = 256
