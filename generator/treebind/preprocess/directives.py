@@ -10,7 +10,7 @@ from treebind.preprocess.conditions import ConditionError, evaluate
 from treebind.preprocess.expansion import Expander
 from treebind.preprocess.files import Files, Found
 from treebind.preprocess.macros import Macro, MacroError, MacroTable
-from treebind.preprocess.outline import BRANCHES, OPENING, Directive, Outline
+from treebind.preprocess.outline import BRANCHES, INCLUDES, OPENING, Outline
 from treebind.preprocess.output import Chunk, Span
 from treebind.preprocess.source import SourceFile
 from treebind.preprocess.tokens import IDENTIFIER, tokenize, words_of
@@ -53,6 +53,7 @@ class DirectiveReader:
         self._diagnostics = diagnostics
         self._expander = Expander(self.macros.current, self.macros.current.get, self._here)
         self._outlines = dict(inputs)
+        self._angled: dict[str, tuple[SourceFile, int]] = {}
         self._once: set[SourceFile] = set()
         self._saved: dict[str, list[Macro | None]] = {}
         self._stack: list[_Visit] = []
@@ -80,8 +81,7 @@ class DirectiveReader:
         """Go on in a file until it ends, or includes another."""
         source, directives = visit.outline.source, visit.outline.directives
         while visit.next_directive < len(directives):
-            directive = directives[visit.next_directive]
-            name, operand, start, operand_start, end = directive
+            name, operand, start, end = directives[visit.next_directive]
             if start > visit.text_start:
                 self._add_text(visit, start)
             visit.next_directive += 1
@@ -89,11 +89,11 @@ class DirectiveReader:
             if visit.is_repeat:
                 self._count_repeated_step()
             if name == "define" and (match := _NAME.match(operand)):
-                self.macros.set(match[0], Macro(match[0], operand[match.end() :], source, operand_start))
+                self.macros.set(match[0], Macro(match[0], operand[match.end() :], source, end - len(operand)))
             elif name in OPENING or name in BRANCHES:
                 self._choose_branch(visit, already_chosen=name in BRANCHES)
-            elif name in ("include", "include_next", "import"):
-                if self._include(visit, directive):
+            elif name in INCLUDES:
+                if self._include(source, name, operand):
                     return
             elif name not in _IGNORED:
                 self._run_other(source, name, operand.replace("\r", " ").strip())
@@ -113,13 +113,12 @@ class DirectiveReader:
 
     def _choose_branch(self, visit: _Visit, already_chosen: bool) -> None:
         directives, index = visit.outline.directives, visit.next_directive - 1
-        while directives[index].name != "endif" and (already_chosen or not self._holds(directives[index])):
+        while directives[index][0] != "endif" and (already_chosen or not self._holds(*directives[index][:2])):
             index = visit.outline.next_branch[index]
             visit.next_directive = index + 1
-        visit.text_start = directives[index].end
+        visit.text_start = directives[index][3]
 
-    def _holds(self, directive: Directive) -> bool:
-        name, operand = directive.name, directive.operand
+    def _holds(self, name: str, operand: str) -> bool:
         if name == "else":
             return True
         try:
@@ -162,25 +161,35 @@ class DirectiveReader:
             return self._files.find(name, None, visit.search_position + 1)
         return self._files.find(name, visit.outline.source.path if quoted else None)
 
-    def _include(self, visit: _Visit, directive: Directive) -> bool:
+    def _include(self, includer: SourceFile, name: str, operand: str) -> bool:
         """Whether a file was entered."""
+        target = self._angled.get(operand) if name == "include" else None
+        if target is None:
+            if not (found := self._resolve(includer, name, operand)):
+                return False
+            target = self._files.read(found.path, self._here), found.position
+            if name == "include" and operand.startswith("<"):
+                self._angled[operand] = target
+        source = target[0]
+        if source in self.visited and (
+            source in self._once or self._outlines[source].guard in self.macros.current or name == "import"
+        ):
+            return False
+        self._enter(*target)
+        return True
+
+    def _resolve(self, includer: SourceFile, name: str, operand: str) -> Found | None:
         try:
-            operand = directive.operand
             match = _HEADER_NAME.match(operand) or _HEADER_NAME.match(self._expander.expand(tokenize(operand)))
             if not match:
                 raise MacroError(f"'{operand.strip()}' gives neither <file> nor \"file\"")
         except MacroError as error:
-            self._diagnostics.warn("bad-include", f"this #{directive.name} is skipped: {error}", self._here())
-            return False
-        found = self._find(match[1], match[2], directive.name == "include_next")
+            self._diagnostics.warn("bad-include", f"this #{name} is skipped: {error}", self._here())
+            return None
+        found = self._find(match[1], match[2], name == "include_next")
         if found is None:
-            self._report_missing(match[1] or match[2], visit.outline.source.path)
-            return False
-        source = self._files.read(found.path, self._here)
-        if source in self._once or (directive.name == "import" and source in self.visited):
-            return False
-        self._enter(source, found.position)
-        return True
+            self._report_missing(match[1] or match[2], includer.path)
+        return found
 
     def _report_missing(self, name: str, includer: str) -> None:
         if name in self.missing or includer.startswith(platform.BUILT_IN):
@@ -216,7 +225,7 @@ class DirectiveReader:
 
     def _here(self) -> Location:
         visit = self._stack[-1]
-        return visit.outline.source.location(visit.outline.directives[visit.next_directive - 1].start + 1)
+        return visit.outline.source.location(visit.outline.directives[visit.next_directive - 1][2] + 1)
 
     def _count_repeated_step(self, steps: int = 1) -> None:
         self._repeated_steps += steps

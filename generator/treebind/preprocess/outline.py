@@ -1,35 +1,41 @@
 """The directives of one file, with each conditional linked to its next branch so that skipping costs nothing."""
 
 import re
-from typing import NamedTuple
 
 from treebind.diagnostics import TreebindError
 from treebind.preprocess import limits
 from treebind.preprocess.source import SourceFile
 
-_DIRECTIVE = re.compile(r"\n[ \t\r]*+(?:#|%:)[ \t\r]*+(\w*+)[ \t\r]*+([^\n]*+)")
+_AFTER_HASH = r"[ \t\r]*+(\w*+)[ \t\r]*+([^\n]*+)"
+_DIRECTIVE = re.compile("#" + _AFTER_HASH)
+_DIRECTIVE_OR_DIGRAPH = re.compile("(?:#|%:)" + _AFTER_HASH)
 _PRAGMA_ONCE = re.compile(r'_Pragma\s*\(\s*"once"\s*\)')
 OPENING = frozenset({"if", "ifdef", "ifndef"})
+INCLUDES = frozenset({"include", "include_next", "import"})
 BRANCHES = frozenset({"elif", "elifdef", "elifndef", "else"})
 
 
-class Directive(NamedTuple):
-    name: str
-    operand: str
-    start: int
-    """The offset of the line feed before it."""
-    operand_start: int
-    end: int
+Directive = tuple[str, str, int, int]
+"""Its name, the rest of its line, and the offsets of the line feeds around it. A plain tuple is far quicker to make."""
+
+
+def _find_directives(code: str) -> list[Directive]:
+    directives = []
+    for match in (_DIRECTIVE_OR_DIGRAPH if "%" in code and "%:" in code else _DIRECTIVE).finditer(code):
+        sign, end = match.span()
+        start = code.rfind("\n", 0, sign)
+        if start == sign - 1 or code[start:sign].isspace():
+            directives.append((match[1], match[2], start, end))
+    return directives
 
 
 class Outline:
     def __init__(self, source: SourceFile) -> None:
         self.source = source
-        self.directives = [
-            Directive(match[1], match[2], match.start(), match.start(2), match.end())
-            for match in _DIRECTIVE.finditer(source.code)
-        ]
+        self.directives = _find_directives(source.code)
         self.next_branch = self._link_branches()
+        self.guard = self._find_guard()
+        """A macro whose being defined makes the whole file empty."""
         self.is_once = "_Pragma" in source.code and any(
             source.code[match.start() - 1] == "\n" for match in _PRAGMA_ONCE.finditer(source.code)
         )
@@ -37,8 +43,7 @@ class Outline:
     def _link_branches(self) -> dict[int, int]:
         links = {}
         opened: list[int] = []
-        for index, directive in enumerate(self.directives):
-            name = directive.name
+        for index, (name, _, _, _) in enumerate(self.directives):
             if name in OPENING:
                 opened.append(index)
                 if len(opened) > limits.CONDITIONAL_DEPTH:
@@ -47,20 +52,27 @@ class Outline:
             elif name == "endif" or name in BRANCHES:
                 if not opened:
                     raise self._error("unbalanced-conditional", f"#{name} without #if", index, "remove it")
-                if name != "endif" and self.directives[opened[-1]].name == "else":
+                if name != "endif" and self.directives[opened[-1]][0] == "else":
                     raise self._error("unbalanced-conditional", f"#{name} after #else", index, "add the missing #endif")
                 links[opened.pop()] = index
                 if name != "endif":
                     opened.append(index)
         if opened:
-            message = f"unterminated conditional: this #{self.directives[opened[-1]].name} has no #endif"
+            message = f"unterminated conditional: this #{self.directives[opened[-1]][0]} has no #endif"
             raise self._error("unterminated-conditional", message, opened[-1], "add #endif")
         return links
 
+    def _find_guard(self) -> str | None:
+        if self.next_branch.get(0) != len(self.directives) - 1:
+            return None
+        (name, operand, start, _), end = self.directives[0], self.directives[-1][3]
+        is_whole = self.source.code[: start + 1].isspace() and self.source.code[end:].isspace()
+        return operand.strip() if name == "ifndef" and is_whole else None
+
     def _error(self, code: str, message: str, index: int, fix: str) -> TreebindError:
-        return TreebindError(code, message, self.source.location(self.directives[index].operand_start), fix)
+        return TreebindError(code, message, self.source.location(self.directives[index][2] + 1), fix)
 
     @property
     def included_names(self) -> list[str]:
         """What its `#include` lines name, active or not."""
-        return [d.operand.strip()[1:-1] for d in self.directives if d.name in ("include", "include_next", "import")]
+        return [operand.strip()[1:-1] for name, operand, _, _ in self.directives if name in INCLUDES]
