@@ -22,6 +22,14 @@ class Result(NamedTuple):
     stderr: str
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    """Under `--dist loadgroup` one worker runs a whole folder, so that the folder's modules are compiled once."""
+    if config.pluginmanager.hasplugin("xdist"):
+        for item in items:
+            item.add_marker(pytest.mark.xdist_group(item.path.parent.name))
+
+
 def _expect(result, status):
     assert "Traceback" not in result.stderr and "internal error" not in result.stderr, result.stderr
     assert status is None or result.status == status, f"exit status {result.status}\n{result.stdout}{result.stderr}"

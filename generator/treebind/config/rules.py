@@ -57,42 +57,73 @@ class Pickle:
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Rule:
     match: tuple[str, ...] = ()
+    """Qualified C++ names or globs, optionally with parameter types: `ns::f(int, *)`."""
     optional: bool = False
+    """Whether it may match nothing."""
     location: Location | None = None
 
     exclude: bool | None = None
+    """Leave it out."""
     include: bool | None = None
+    """Bind it despite a hidden namespace, or being in another header."""
     rename: str | None = None
+    """Its Python name."""
     naming: Literal["as_written", "snake_case"] | None = None
+    """How its Python name is spelled."""
     strip_prefix: Names | None = None
+    """Prefixes to take off its Python name."""
     property: bool | None = None
+    """On a getter: it is a property, with the matching setter if there is one."""
 
     input: Names | None = None
+    """Pointer or reference parameters that are only read."""
     output: Names | None = None
+    """Parameters that leave the signature and join the result."""
     inout: Names | None = None
+    """Parameters that are taken and returned."""
     array: Mapping[str, str | int] | None = None
+    """Array parameters, each with its length: a number or another parameter."""
     address: Names | bool | None = None
+    """Pointer parameters, or `return`, that pass as an int; true on a field or a pointer alias."""
     nullable: Names | None = None
+    """Parameters that accept None."""
     keyword_only: str | None = None
+    """The first parameter that must be passed by name."""
     bytes: bool | None = None
+    """Its strings and byte vectors are bytes."""
     fixed: Mapping[str, str] | None = None
     """Parameters that leave the signature, each with the C++ expression that is passed instead."""
 
     owned: bool | None = None
+    """Python owns the pointer that is returned or output."""
     consumes: Names | None = None
+    """Parameters whose ownership passes to the callee."""
     keep_alive: Names | None = None
+    """Parameters that the receiver keeps alive."""
     holder: Holder | None = None
+    """On a class template: it is a smart pointer."""
     release_gil: bool | None = None
+    """Run it without the GIL; on a class, its destructor."""
     status: Status | Literal[False] | None = None
+    """On a type or function: a failing result raises. False turns that off."""
 
     context_manager: ContextManager | None = None
+    """On a class: the methods that `with` calls."""
     pickle: Pickle | None = None
+    """On a class: the methods that get and set its pickled state."""
     dict: bool | None = None
+    """On a struct: it converts to and from a dict."""
     strings: bool | None = None
+    """On an enum: it passes as the enumerator's name."""
     caster: Caster | None = None
+    """On a type: a custom conversion."""
     tensor: Literal["any", "numpy"] | None = None
+    """On a struct: it takes any array. As a result, `numpy` makes it an ndarray."""
     dlpack: bool | None = None
+    """On a method that returns a `tensor` struct: it serves DLPack and the CUDA array interface."""
     integer_handle: bool | None = None
     """On an opaque handle's type: it converts to and from int."""
     instantiate: Mapping[str, str] | None = None
+    """On a template: Python names, each with the arguments to bind it for."""
     shared: bool | None = None
+    """On a class: other pybind11 modules see it too."""
