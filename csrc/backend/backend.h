@@ -1,11 +1,10 @@
 // What the core needs from a machine. Everything above this interface is shared by the CUDA and host back ends.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <memory>
-#include <string>
 #include <utility>
 
 #include "treebind_cuda/device.h"
@@ -15,6 +14,7 @@ namespace treebind_cuda::detail {
 using StreamHandle = void*;  // cudaStream_t, or a host queue
 using EventHandle = void*;   // cudaEvent_t, or a host event
 using PageHandle = std::uint64_t;
+using FillPattern = std::array<unsigned char, 16>;
 /// Owns a cudaGraph_t, or a host::Recording.
 using CapturedGraph = std::shared_ptr<void>;
 
@@ -83,9 +83,8 @@ class Backend {
   virtual void synchronize_event(EventHandle event) = 0;
   virtual double elapsed_milliseconds(EventHandle start, EventHandle end) = 0;
 
-  /// Repeats `pattern`, whose size is a power of two up to 16 that divides `size`.
-  virtual void fill(StreamHandle stream, void* target, std::size_t size, const void* pattern,
-                    std::size_t pattern_size) = 0;
+  /// Repeats `pattern` from `target` on; the last repeat may be cut short.
+  virtual void fill(StreamHandle stream, void* target, std::size_t size, const FillPattern& pattern) = 0;
   virtual void copy(StreamHandle stream, void* target, const void* source, std::size_t size) = 0;
   virtual void sleep(StreamHandle stream, double seconds) = 0;
   /// Runs `callback` in stream order. It must neither block nor call the back end.

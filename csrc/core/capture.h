@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <shared_mutex>
 #include <unordered_map>
 
 #include "backend/backend.h"
@@ -43,7 +44,16 @@ CapturedGraph end_capture(const Stream& stream, const Capture& capture);
 /// lives as long as that library's graph. Throws CaptureError if the capture has been invalidated.
 std::shared_ptr<Capture> capture_of(StreamState& stream, const CaptureStatus& status);
 
+/// The record of capture `id`, if there is one yet.
+std::shared_ptr<Capture> find_capture(std::uint64_t id);
+
 /// Whether one of our captures is open on `device`, in any thread. Waiting for the device would invalidate it.
 bool capture_underway(int device);
+
+/// While the lock is held none of our captures begins, so that "not capturing" stays true.
+std::shared_lock<std::shared_mutex> pause_new_captures();
+
+/// Waits for the whole device, unless a capture is known to be open on it. Returns whether it did.
+bool try_wait_for_device(int device);
 
 }  // namespace treebind_cuda::detail

@@ -16,10 +16,14 @@ struct Interpreter {
   std::vector<Frame> (*stack)(bool may_lock) = nullptr;
   /// May throw, where warnings are errors.
   void (*warn)(const std::string&) = nullptr;
+  bool (*torch_is_capturing)() = nullptr;
 };
 
 /// Set once, before any other call.
 inline Interpreter interpreter;
+
+/// Whether PyTorch's current stream, which need not be ours, is capturing. Only for the CUDA back end.
+inline bool torch_is_capturing() { return interpreter.torch_is_capturing && interpreter.torch_is_capturing(); }
 
 /// Lets other interpreter threads run during a wait that most calls do not need. Hold no mutex when it ends.
 class BlockingSection {

@@ -1,0 +1,347 @@
+// The CUDA back end.
+#ifdef TREEBIND_CUDA_WITH_CUDA
+
+#include "backend/cuda.h"
+
+#include <cstdio>
+#include <string>
+
+#include "backend/kernels.h"
+
+namespace treebind_cuda::detail::cuda {
+namespace {
+
+cudaEvent_t event_of(EventHandle event) { return static_cast<cudaEvent_t>(event); }
+CUdeviceptr address_of(void* pointer) { return reinterpret_cast<CUdeviceptr>(pointer); }
+
+/// True for success, false for the one failure that the caller expects.
+bool succeeded(cudaError_t error, cudaError_t expected, const char* call) {
+  if (error != expected) {
+    check(error, call);
+    return true;
+  }
+  cudaGetLastError();  // or the next launch check would report it
+  return false;
+}
+
+/// Destructors have nobody to tell.
+void ignore(cudaError_t error) noexcept {
+  if (error != cudaSuccess) cudaGetLastError();
+}
+
+std::string version_text(int version) {
+  return std::to_string(version / 1000) + "." + std::to_string(version % 1000 / 10);
+}
+
+std::string why_no_device(cudaError_t error) {
+  if (driver_version() == 0) return "no NVIDIA driver is installed";
+  if (error == cudaErrorInsufficientDriver) {
+    return "the NVIDIA driver supports CUDA " + version_text(driver_version()) + ", but this build needs " +
+           version_text(runtime_version());
+  }
+  if (error == cudaErrorNoDevice) return "the NVIDIA driver shows no device; check CUDA_VISIBLE_DEVICES";
+  if (error == cudaErrorInitializationError)
+    return "CUDA cannot start, as happens after a fork from a process using it";
+  return cudaGetErrorString(error);
+}
+
+int count_or_explain() {
+  int count = 0;
+  cudaError_t error = cudaGetDeviceCount(&count);
+  if (error == cudaSuccess && count > 0) return count;
+  if (error == cudaSuccess) error = cudaErrorNoDevice;
+  cudaGetLastError();
+  throw CudaError("no usable GPU: " + why_no_device(error) + " (" + cudaGetErrorName(error) +
+                      "); TREEBIND_CUDA_BACKEND=host runs on the CPU",
+                  cudaGetErrorName(error), error);
+}
+
+std::string uuid_text(const cudaUUID_t& uuid) {
+  std::string text = "GPU";
+  for (int index = 0; index < 16; ++index) {
+    char digits[3];
+    std::snprintf(digits, sizeof digits, "%02x", static_cast<unsigned char>(uuid.bytes[index]));
+    if (index == 0 || (index >= 4 && index <= 10 && index % 2 == 0)) text += '-';
+    text += digits;
+  }
+  return text;
+}
+
+CUmemAllocationProp memory_of(int device) {
+  CUmemAllocationProp memory{};
+  memory.type = CU_MEM_ALLOCATION_TYPE_PINNED;
+  memory.location = {CU_MEM_LOCATION_TYPE_DEVICE, device};
+  return memory;
+}
+
+bool has_small_pages(int device) {
+  int supported = 0;
+  TREEBIND_CUDA_DRIVER(cuDeviceGetAttribute)(&supported, CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED,
+                                             device);
+  const CUmemAllocationProp memory = memory_of(device);
+  std::size_t granularity = 0;
+  if (supported) {
+    TREEBIND_CUDA_DRIVER(cuMemGetAllocationGranularity)(&granularity, &memory, CU_MEM_ALLOC_GRANULARITY_MINIMUM);
+  }
+  return granularity != 0 && (2 << 20) % granularity == 0;
+}
+
+class CudaBackend final : public Backend {
+ public:
+  CudaBackend() : Backend(false), count_(count_or_explain()) {}
+
+  int device_count() override { return count_; }
+
+  int current_device() override {
+    int device = 0;
+    check(cudaGetDevice(&device), "cudaGetDevice");
+    return device;
+  }
+
+  void set_device(int device) override { check(cudaSetDevice(device), "cudaSetDevice"); }
+
+  void synchronize_device() override {
+    const RelaxedCapture relaxed;
+    check(cudaDeviceSynchronize(), "cudaDeviceSynchronize");
+  }
+
+  DeviceProperties properties(int device) override {
+    cudaDeviceProp native{};
+    check(cudaGetDeviceProperties(&native, device), "cudaGetDeviceProperties");
+    DeviceProperties result;
+    result.name = native.name;
+    result.major = native.major;
+    result.minor = native.minor;
+    result.total_memory = native.totalGlobalMem;
+    result.multi_processor_count = native.multiProcessorCount;
+    result.max_threads_per_multi_processor = native.maxThreadsPerMultiProcessor;
+    result.warp_size = native.warpSize;
+    result.l2_cache_size = native.l2CacheSize;
+    result.is_integrated = native.integrated;
+    result.supports_virtual_memory = has_small_pages(device);
+    result.uuid = uuid_text(native.uuid);
+    return result;
+  }
+
+  bool can_access_peer(int device, int peer) override {
+    int can = 0;
+    check(cudaDeviceCanAccessPeer(&can, device, peer), "cudaDeviceCanAccessPeer");
+    return can;
+  }
+
+  void enable_peer_access(int peer) override {
+    const RelaxedCapture relaxed;
+    succeeded(cudaDeviceEnablePeerAccess(peer, 0), cudaErrorPeerAccessAlreadyEnabled, "cudaDeviceEnablePeerAccess");
+  }
+
+  bool has_primary_context(int device) override {
+    unsigned flags = 0;
+    int active = 0;
+    check(TREEBIND_CUDA_DRIVER(cuDevicePrimaryCtxGetState)(device, &flags, &active), "cuDevicePrimaryCtxGetState");
+    return active;
+  }
+
+  std::pair<std::size_t, std::size_t> memory_info() override {
+    const RelaxedCapture relaxed;
+    std::size_t free = 0, total = 0;
+    check(cudaMemGetInfo(&free, &total), "cudaMemGetInfo");
+    return {free, total};
+  }
+
+  int device_of(const void* pointer) override {
+    cudaPointerAttributes attributes{};
+    check(cudaPointerGetAttributes(&attributes, pointer), "cudaPointerGetAttributes");
+    if (attributes.type == cudaMemoryTypeUnregistered) {
+      throw std::invalid_argument("the array claims to be on a GPU, but CUDA does not know its address");
+    }
+    return attributes.device;
+  }
+
+  void* allocate(int device, std::size_t size) override {
+    const RelaxedCapture relaxed;
+    void* pointer = nullptr;
+    const bool pinned = device == kPinned;
+    const cudaError_t error =
+        pinned ? cudaHostAlloc(&pointer, size, cudaHostAllocPortable) : cudaMalloc(&pointer, size);
+    return succeeded(error, cudaErrorMemoryAllocation, pinned ? "cudaHostAlloc" : "cudaMalloc") ? pointer : nullptr;
+  }
+
+  void deallocate(int device, void* pointer, std::size_t) noexcept override {
+    const RelaxedCapture relaxed;
+    ignore(device == kPinned ? cudaFreeHost(pointer) : cudaFree(pointer));
+  }
+
+  void* reserve_addresses(std::size_t size) override {
+    const RelaxedCapture relaxed;
+    set_device(current_device());  // the driver's functions do not bind a context to the thread
+    CUdeviceptr address = 0;
+    const CUresult result = TREEBIND_CUDA_DRIVER(cuMemAddressReserve)(&address, size, 0, 0, 0);
+    if (result == CUDA_ERROR_OUT_OF_MEMORY) return nullptr;
+    check(result, "cuMemAddressReserve");
+    return reinterpret_cast<void*>(address);
+  }
+
+  void release_addresses(void* address, std::size_t size) noexcept override {
+    const RelaxedCapture relaxed;
+    TREEBIND_CUDA_DRIVER(cuMemAddressFree)(address_of(address), size);
+  }
+
+  bool map_page(int device, void* address, std::size_t size, PageHandle& page) override {
+    const RelaxedCapture relaxed;
+    const CUmemAllocationProp memory = memory_of(device);
+    CUmemGenericAllocationHandle handle = 0;
+    CUresult result = TREEBIND_CUDA_DRIVER(cuMemCreate)(&handle, size, &memory, 0);
+    if (result == CUDA_SUCCESS) {
+      result = TREEBIND_CUDA_DRIVER(cuMemMap)(address_of(address), size, 0, handle, 0);
+      if (result != CUDA_SUCCESS) TREEBIND_CUDA_DRIVER(cuMemRelease)(handle);
+    }
+    if (result == CUDA_ERROR_OUT_OF_MEMORY) return false;
+    check(result, "mapping device memory");
+    page = handle;
+    return true;
+  }
+
+  void unmap_page(int, void* address, std::size_t size, PageHandle page) noexcept override {
+    const RelaxedCapture relaxed;
+    TREEBIND_CUDA_DRIVER(cuMemUnmap)(address_of(address), size);
+    TREEBIND_CUDA_DRIVER(cuMemRelease)(page);
+  }
+
+  void grant_access(int device, void* address, std::size_t size) override {
+    const RelaxedCapture relaxed;
+    const CUmemAccessDesc access{memory_of(device).location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+    check(TREEBIND_CUDA_DRIVER(cuMemSetAccess)(address_of(address), size, &access, 1), "cuMemSetAccess");
+  }
+
+  StreamHandle default_stream(int) override { return nullptr; }
+
+  StreamHandle create_stream(int priority) override {
+    const RelaxedCapture relaxed;
+    cudaStream_t stream = nullptr;
+    check(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking, priority), "cudaStreamCreateWithPriority");
+    return stream;
+  }
+
+  void destroy_stream(StreamHandle stream) noexcept override {
+    const RelaxedCapture relaxed;
+    ignore(cudaStreamDestroy(native(stream)));
+  }
+
+  std::pair<int, int> priority_range() override {
+    int lowest = 0, highest = 0;
+    check(cudaDeviceGetStreamPriorityRange(&lowest, &highest), "cudaDeviceGetStreamPriorityRange");
+    return {lowest, highest};
+  }
+
+  int stream_priority(StreamHandle stream) override {
+    int priority = 0;
+    check(cudaStreamGetPriority(native(stream), &priority), "cudaStreamGetPriority");
+    return priority;
+  }
+
+  bool query_stream(StreamHandle stream) override {
+    const RelaxedCapture relaxed;
+    return succeeded(cudaStreamQuery(native(stream)), cudaErrorNotReady, "cudaStreamQuery");
+  }
+
+  void synchronize_stream(StreamHandle stream) override {
+    const RelaxedCapture relaxed;
+    check(cudaStreamSynchronize(native(stream)), "cudaStreamSynchronize");
+  }
+
+  void wait_event(StreamHandle stream, EventHandle event) override {
+    check(cudaStreamWaitEvent(native(stream), event_of(event), 0), "cudaStreamWaitEvent");
+  }
+
+  EventHandle create_event(bool timing) override {
+    cudaEvent_t event = nullptr;
+    check(cudaEventCreateWithFlags(&event, timing ? cudaEventDefault : cudaEventDisableTiming), "cudaEventCreate");
+    return event;
+  }
+
+  void destroy_event(EventHandle event) noexcept override {
+    const RelaxedCapture relaxed;
+    ignore(cudaEventDestroy(event_of(event)));
+  }
+
+  void record_event(EventHandle event, StreamHandle stream) override {
+    check(cudaEventRecord(event_of(event), native(stream)), "cudaEventRecord");
+  }
+
+  bool query_event(EventHandle event) override {
+    const RelaxedCapture relaxed;
+    return succeeded(cudaEventQuery(event_of(event)), cudaErrorNotReady, "cudaEventQuery");
+  }
+
+  void synchronize_event(EventHandle event) override {
+    const RelaxedCapture relaxed;
+    check(cudaEventSynchronize(event_of(event)), "cudaEventSynchronize");
+  }
+
+  double elapsed_milliseconds(EventHandle start, EventHandle end) override {
+    const RelaxedCapture relaxed;
+    float milliseconds = 0;
+    check(cudaEventElapsedTime(&milliseconds, event_of(start), event_of(end)), "cudaEventElapsedTime");
+    return milliseconds;
+  }
+
+  void fill(StreamHandle stream, void* target, std::size_t size, const FillPattern& pattern) override {
+    check(launch_fill(native(stream), target, size, pattern.data()), "launching the fill kernel");
+  }
+
+  void copy(StreamHandle stream, void* target, const void* source, std::size_t size) override {
+    const RelaxedCapture relaxed;  // a copy to or from pageable memory waits
+    check(cudaMemcpyAsync(target, source, size, cudaMemcpyDefault, native(stream)), "cudaMemcpyAsync");
+  }
+
+  void sleep(StreamHandle stream, double seconds) override {
+    check(launch_sleep(native(stream), static_cast<std::uint64_t>(seconds * 1e9)), "launching the sleep kernel");
+  }
+
+  void notify(StreamHandle stream, void (*callback)(void*), void* argument) override {
+    check(cudaLaunchHostFunc(native(stream), callback, argument), "cudaLaunchHostFunc");
+  }
+
+  void begin_capture(StreamHandle stream, CaptureKind kind) override {
+    check(cudaStreamBeginCapture(native(stream), static_cast<cudaStreamCaptureMode>(kind)), "cudaStreamBeginCapture");
+  }
+
+  CapturedGraph end_capture(StreamHandle stream) override {
+    cudaGraph_t graph = nullptr;
+    check(cudaStreamEndCapture(native(stream), &graph), "cudaStreamEndCapture");
+    return CapturedGraph(graph, [](cudaGraph_t dead) {
+      if (is_retired()) return;
+      const RelaxedCapture relaxed;
+      ignore(cudaGraphDestroy(dead));
+    });
+  }
+
+  CaptureStatus capture_status(StreamHandle stream) override {
+    cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+    unsigned long long id = 0;
+    check(cudaStreamGetCaptureInfo(native(stream), &status, &id), "cudaStreamGetCaptureInfo");
+    if (status == cudaStreamCaptureStatusNone) return {};
+    return {true, status == cudaStreamCaptureStatusInvalidated, id};
+  }
+
+  void notify_when_graph_dies(StreamHandle stream, void (*callback)(void*), void* argument) override {
+    const RelaxedCapture relaxed;
+    cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+    cudaGraph_t graph = nullptr;
+    check(cudaStreamGetCaptureInfo(native(stream), &status, nullptr, &graph), "cudaStreamGetCaptureInfo");
+    cudaUserObject_t object = nullptr;
+    check(cudaUserObjectCreate(&object, argument, callback, 1, cudaUserObjectNoDestructorSync), "cudaUserObjectCreate");
+    check(cudaGraphRetainUserObject(graph, object, 1, cudaGraphUserObjectMove), "cudaGraphRetainUserObject");
+  }
+
+ private:
+  const int count_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_backend() { return std::make_unique<CudaBackend>(); }
+
+}  // namespace treebind_cuda::detail::cuda
+
+#endif

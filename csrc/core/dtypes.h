@@ -1,0 +1,19 @@
+// Element types: their DLPack spelling, and the bytes of a value.
+#pragma once
+
+#include <cstdint>
+
+#include "backend/backend.h"
+#include "treebind_cuda/array.h"
+
+namespace treebind_cuda::detail {
+
+/// Sets a view's `dtype_code` and `dtype_bits`.
+void set_dtype(ArrayView& array, DType dtype);
+
+/// `value` as `dtype`, repeated. Each throws if it does not fit.
+FillPattern pattern_of(std::int64_t value, DType dtype);
+FillPattern pattern_of(std::uint64_t value, DType dtype);
+FillPattern pattern_of(double value, DType dtype);
+
+}  // namespace treebind_cuda::detail

@@ -1,0 +1,54 @@
+// The memory that an array, its views and its exports share.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+#include "core/submission.h"
+#include "memory/allocator.h"
+
+namespace treebind_cuda::detail {
+
+/// DLPack's numbers for where memory is.
+constexpr std::int32_t kDlpackCpu = 1, kDlpackCuda = 2, kDlpackPinned = 3;
+
+struct Storage {
+  /// Takes over a block, which may be null for no bytes.
+  Storage(int device, Allocation allocation)
+      : data(allocation.block ? allocation.block->data : nullptr), device(device), allocation(allocation) {}
+  /// Wraps another library's memory.
+  Storage(int device, void* data, std::shared_ptr<void> owner, bool read_only)
+      : data(static_cast<char*>(data)), device(device), read_only(read_only), foreign(std::move(owner)) {}
+  ~Storage() {
+    if (allocation.block) allocation.allocator->free(allocation.block);
+  }
+  Storage(const Storage&) = delete;
+  Storage& operator=(const Storage&) = delete;
+
+  char* const data;
+  const int device;  // or kPinned
+  const bool read_only = false;
+  const Allocation allocation{};
+  const std::shared_ptr<void> foreign;
+};
+
+/// Whether an array is in ordinary host memory that is not ours.
+inline bool is_pageable(const ArrayView& array) { return !array.storage && array.device_type == kDlpackCpu; }
+
+bool is_contiguous(const ArrayView& array);
+
+/// Whether an array is in pinned host memory, ours or not.
+inline bool is_pinned(const ArrayView& array) {
+  return array.storage ? array.storage->device == kPinned : array.device_type == kDlpackPinned;
+}
+
+inline std::size_t byte_count(const ArrayView& array) { return element_count(array) * (array.dtype_bits / 8); }
+
+/// Throws if two ranges of `size` bytes overlap without being the same.
+void check_disjoint(const void* first, const void* second, std::size_t size);
+
+/// Like "(2, 3)".
+std::string shape_text(const std::vector<std::int64_t>& shape);
+
+}  // namespace treebind_cuda::detail

@@ -1,0 +1,207 @@
+// Choosing, splitting and merging blocks, and classic segments.
+#include "memory/arena.h"
+
+#include "core/stream_state.h"
+
+namespace treebind_cuda::detail {
+namespace {
+
+constexpr std::size_t kSmallestRemainder = 512;
+
+std::size_t classic_segment_size(std::size_t size) {
+  if (size <= kLargestSmallBlock) return 2 * kMiB;
+  return size < 10 * kMiB ? 20 * kMiB : round_up(size, 2 * kMiB);
+}
+
+}  // namespace
+
+Arena::Arena(ArenaContext& context, std::uint64_t pool, std::shared_ptr<StreamState> stream, SegmentKind kind,
+             bool small)
+    : pool(pool),
+      stream(stream),
+      stream_number(stream ? stream->number() : 0),
+      kind(kind),
+      small(small),
+      context_(context) {}
+
+Block* Arena::take(std::size_t size) {
+  Block* block = best_fit(size);
+  return block ? carve(block, size) : nullptr;
+}
+
+Block* Arena::grow(std::size_t size, std::size_t budget) {
+  if (size > context_.total_memory) return nullptr;
+  Block* block = nullptr;
+  if (kind != SegmentKind::growable) {
+    block = allocate_segment(kind == SegmentKind::exact ? size : classic_segment_size(size), budget);
+  } else if (Block* room = find_room(size)) {
+    block = map_room(room, size, budget);
+  } else if (size <= budget && (room = reserve_segment(size))) {
+    block = map_room(room, size, budget);
+    if (!block) remove_segment(room);
+  }
+  return block ? carve(block, size) : nullptr;
+}
+
+Block* Arena::take_at(Block* block, char* data, std::size_t size) {
+  unlist(block);
+  if (block->data < data) {
+    Block* before = std::exchange(block, split(block, data - block->data));
+    list(before);
+  }
+  if (block->size > size) list(split(block, size));
+  block->state = State::allocated;
+  publish_splits();
+  return block;
+}
+
+void Arena::give_back(Block* block) {
+  block->state = State::free;
+  block = merge_and_list(block);
+  if (kind == SegmentKind::exact) release(block);
+  publish_splits();
+}
+
+Block* Arena::best_fit(std::size_t size) const {
+  const auto smallest = free_.lower_bound(size);
+  if (smallest == free_.end()) return nullptr;
+  if (kind == SegmentKind::growable) {
+    // A block at a growing end can serve any size later, so it is used last.
+    for (auto candidate = smallest; candidate != free_.end(); ++candidate) {
+      if (const Block* next = (*candidate)->next; !next || next->state != State::unmapped) return *candidate;
+    }
+    return *smallest;
+  }
+  // An oversize block is never split, so it only serves a request of about its size.
+  const Settings& settings = context_.settings;
+  const std::size_t too_large =
+      size < settings.max_split_size ? settings.max_split_size : size + settings.max_non_split_rounding;
+  return (*smallest)->size < too_large ? *smallest : nullptr;
+}
+
+bool Arena::should_split(const Block& block, std::size_t size) const {
+  const std::size_t remainder = block.size - size;
+  if (small || kind == SegmentKind::growable) return remainder >= kSmallestRemainder;
+  return size < context_.settings.max_split_size && remainder > kLargestSmallBlock;
+}
+
+Block* Arena::carve(Block* block, std::size_t size) {
+  return take_at(block, block->data, should_split(*block, size) ? size : block->size);
+}
+
+void Arena::list(Block* block) {
+  if (block->state == State::unmapped) {
+    unmapped_.insert(block);
+    return;
+  }
+  free_.insert(block);
+  if (kind == SegmentKind::classic && (block->previous || block->next)) {
+    ++new_splits_;
+    new_split_bytes_ += block->size;
+  }
+}
+
+void Arena::unlist(Block* block) {
+  if (block->state == State::unmapped) {
+    unmapped_.erase(block);
+    return;
+  }
+  free_.erase(free_.find(block));
+  if (kind == SegmentKind::classic && (block->previous || block->next)) {
+    --new_splits_;
+    new_split_bytes_ -= block->size;
+  }
+}
+
+/// Cuts an unlisted block after `size` bytes, and returns the rest, also unlisted.
+Block* Arena::split(Block* block, std::size_t size) {
+  auto* rest = new Block(block->segment, block->data + size, block->size - size, block->state);
+  rest->freed_at = block->freed_at;
+  rest->previous = block;
+  rest->next = std::exchange(block->next, rest);
+  if (rest->next) rest->next->previous = rest;
+  block->size = size;
+  return rest;
+}
+
+/// Joins an unlisted block with its neighbours of the same state. The lowest survives, so `Segment::first` holds.
+Block* Arena::merge_and_list(Block* block) {
+  const auto absorb_next = [](Block* low) {
+    const std::unique_ptr<Block> high(low->next);
+    low->size += high->size;
+    low->freed_at = std::max(low->freed_at, high->freed_at);
+    low->next = high->next;
+    if (low->next) low->next->previous = low;
+  };
+  if (block->next && block->next->state == block->state) {
+    unlist(block->next);
+    absorb_next(block);
+  }
+  if (block->previous && block->previous->state == block->state) {
+    block = block->previous;
+    unlist(block);
+    absorb_next(block);
+  }
+  list(block);
+  return block;
+}
+
+void Arena::publish_splits() {
+  if (kind != SegmentKind::classic) return;
+  context_.ledger.statistics.inactive_split.add(small, std::exchange(new_splits_, 0));
+  context_.ledger.statistics.inactive_split_bytes.add(small, std::exchange(new_split_bytes_, 0));
+}
+
+Block* Arena::add_segment(void* data, std::size_t size, State state) {
+  const auto segment = segments_.insert(segments_.end(), Segment{this, static_cast<char*>(data), size});
+  segment->first = new Block(segment, segment->data, size, state);
+  segment->oversize = kind != SegmentKind::growable && size >= context_.settings.max_split_size;
+  context_.ledger.statistics.segment.add(small, 1);
+  context_.ledger.statistics.oversize_segments.add(segment->oversize);
+  list(segment->first);
+  return segment->first;
+}
+
+void Arena::remove_segment(Block* whole) {
+  unlist(whole);
+  const std::unique_ptr<Block> block(whole);
+  if (kind == SegmentKind::growable) {
+    active_backend().release_addresses(block->data, block->size);
+  } else {
+    active_backend().deallocate(context_.device, block->data, block->size);
+    account("segment_free", block->data, -static_cast<std::int64_t>(block->size));
+  }
+  context_.ledger.statistics.segment.add(small, -1);
+  context_.ledger.statistics.oversize_segments.add(-block->segment->oversize);
+  segments_.erase(block->segment);
+}
+
+Block* Arena::allocate_segment(std::size_t size, std::size_t budget) {
+  void* data = size <= budget ? active_backend().allocate(context_.device, size) : nullptr;
+  if (!data) return nullptr;
+  account("segment_alloc", static_cast<char*>(data), static_cast<std::int64_t>(size));
+  return add_segment(data, size, State::free);
+}
+
+void Arena::account(const char* action, const char* data, std::int64_t bytes) {
+  Statistics& statistics = context_.ledger.statistics;
+  statistics.reserved_bytes.add(small, bytes);
+  ++(bytes > 0 ? statistics.num_device_alloc : statistics.num_device_free);
+  context_.ledger.note(action, data, std::abs(bytes), stream_number, context_.stack);
+}
+
+std::vector<Block*> Arena::releasable() const {
+  std::vector<Block*> blocks;
+  for (Block* block : free_) {
+    if (kind == SegmentKind::growable) {
+      if (const auto [begin, end] = whole_pages(*block); begin < end) blocks.push_back(block);
+    } else if (!block->previous && !block->next) {
+      blocks.push_back(block);
+    }
+  }
+  return blocks;
+}
+
+void Arena::release(Block* block) { kind == SegmentKind::growable ? unmap_free_block(block) : remove_segment(block); }
+
+}  // namespace treebind_cuda::detail

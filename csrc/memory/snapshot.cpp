@@ -1,0 +1,91 @@
+// History and snapshots.
+#include <algorithm>
+
+#include "memory/allocator.h"
+#include "treebind_cuda/history.h"
+
+namespace treebind_cuda {
+namespace detail {
+namespace {
+
+std::vector<Frame> frames_of(const Stack& stack) { return stack ? *stack : std::vector<Frame>(); }
+
+SegmentInfo empty_run(int device, const Arena& arena, const Block& first) {
+  SegmentInfo run;
+  run.device = device;
+  run.address = reinterpret_cast<std::uintptr_t>(first.data);
+  run.stream = arena.stream_number;
+  run.segment_type = arena.small ? "small" : "large";
+  run.segment_pool_id = {0, arena.pool};
+  run.is_expandable = arena.kind == SegmentKind::growable;
+  return run;
+}
+
+void add_block(SegmentInfo& run, const Block& block) {
+  const bool allocated = block.state == Block::State::allocated, active = block.state != Block::State::free;
+  const std::size_t requested = active ? block.requested : 0;
+  run.total_size += block.size;
+  run.allocated_size += allocated ? block.size : 0;
+  run.active_size += active ? block.size : 0;
+  run.requested_size += requested;
+  const char* state = "inactive";
+  if (active) state = allocated ? "active_allocated" : "active_pending_free";
+  run.blocks.push_back(
+      {reinterpret_cast<std::uintptr_t>(block.data), block.size, requested, state, frames_of(block.stack)});
+}
+
+}  // namespace
+
+std::vector<Step> Allocator::snapshot(std::vector<SegmentInfo>& segments) {
+  const Lock lock(mutex_);
+  for (const auto& [key, arena] : arenas_) {
+    for (const Segment& segment : arena.segments()) {
+      for (const Block* block = segment.first; block; block = block->next) {
+        if (block->state == Block::State::unmapped) continue;
+        if (!block->previous || block->previous->state == Block::State::unmapped) {
+          segments.push_back(empty_run(device(), arena, *block));
+        }
+        add_block(segments.back(), *block);
+      }
+    }
+  }
+  Ledger& ledger = context_.ledger;
+  std::vector<Step> history(ledger.history.begin(), ledger.history.end());
+  ledger.note("snapshot", nullptr, ledger.statistics.active_bytes.all.current, 0, nullptr);
+  return history;
+}
+
+}  // namespace detail
+
+void record_memory_history(bool enabled, std::int64_t max_entries, bool stacks) {
+  if (max_entries <= 0) throw std::invalid_argument("max_entries must be positive");
+  detail::Allocator::record_all(enabled ? max_entries : 0, stacks);
+}
+
+Snapshot memory_snapshot() {
+  Snapshot snapshot;
+  snapshot.device_traces.resize(device_count_ensure_non_zero());
+  for (detail::Allocator* allocator : detail::Allocator::existing()) {
+    if (allocator->device() == detail::kPinned) continue;
+    for (const detail::Step& step : allocator->snapshot(snapshot.segments)) {
+      TraceEntry& entry = snapshot.device_traces[allocator->device()].emplace_back();
+      entry.action = step.action;
+      entry.addr = step.address;
+      entry.size = step.size;
+      entry.stream = step.stream;
+      entry.time_us = step.time_us;
+      entry.device_free = step.device_free;
+      entry.frames = detail::frames_of(step.stack);
+    }
+  }
+  std::sort(snapshot.segments.begin(), snapshot.segments.end(), [](const SegmentInfo& left, const SegmentInfo& right) {
+    return std::tie(left.device, left.address) < std::tie(right.device, right.address);
+  });
+  const detail::Settings settings = detail::Allocator::settings();
+  snapshot.allocator_settings = {settings.expandable_segments, settings.caching,
+                                 static_cast<std::int64_t>(settings.max_split_size),
+                                 settings.garbage_collection_threshold};
+  return snapshot;
+}
+
+}  // namespace treebind_cuda
