@@ -1,5 +1,8 @@
 #include "graphs/recording.h"
 
+#include <utility>
+
+#include "core/stream_state.h"
 #include "core/submission.h"
 
 namespace treebind_cuda::detail {
@@ -9,16 +12,6 @@ namespace {
 const std::shared_ptr<std::atomic<bool>>& this_thread_is_capturing() {
   thread_local const auto flag = std::make_shared<std::atomic<bool>>(false);
   return flag;
-}
-
-const Stream& capturable(const Stream& stream) {
-  if (stream == default_stream(stream.device())) {
-    throw CaptureError("the default stream cannot be captured: use `with graph(...)`, or make another stream current");
-  }
-  if (stream.is_capturing()) {
-    throw CaptureError("the stream is already being captured, and captures do not nest", "cudaErrorIllegalState", 401);
-  }
-  return stream;
 }
 
 }  // namespace
@@ -35,7 +28,7 @@ bool GraphRecording::ThreadClaim::is_this_thread() const { return capturing_ == 
 GraphRecording::GraphRecording(Stream stream, CaptureKind kind, MemPool pool)
     : stream_(std::move(stream)),
       kind_(kind),
-      capture_(begin_capture(capturable(stream_), kind, std::move(pool))),
+      capture_(begin_capture(stream_, kind, std::move(pool))),
       random_(*capture_) {}
 
 GraphRecording::~GraphRecording() {
@@ -48,7 +41,20 @@ GraphRecording::~GraphRecording() {
     }
   }
   executable_.reset();
-  if (last_stream_) keep_until_done(last_stream_->state(), std::move(capture_));
+  try {
+    hand_over_capture();
+  } catch (const std::exception&) {  // the device has failed, so no replay is running
+  }
+}
+
+void GraphRecording::hand_over_capture() {
+  if (const auto* event = std::get_if<Event>(&last_replay_); event && !event->query()) {
+    const Stream waiter(0, capture_->device);
+    waiter.wait_event(*event);
+    keep_until_done(waiter.state(), std::move(capture_));
+  } else if (const auto* stream = std::get_if<Stream>(&last_replay_)) {
+    keep_until_done(stream->state(), std::move(capture_));
+  }
 }
 
 void GraphRecording::check_thread(const char* call) const {
@@ -76,12 +82,15 @@ void GraphRecording::replay() {
   StreamState& stream = current_stream_state(capture_->device);
   const Submission work(stream);
   if (work.capture()) throw CaptureError("a graph cannot be replayed inside a capture: capture its work again instead");
-  std::optional<Stream> earlier;  // destroyed after the lock is released
+  decltype(last_replay_) earlier;  // destroyed after the lock is released
   const std::lock_guard lock(replay_mutex_);
   random_.advance();
   executable_->launch(work.handle(), random_.pages());
-  if (!last_stream_ || &last_stream_->state() != &stream) {
-    earlier = std::exchange(last_stream_, current_stream(capture_->device));
+  if (stream.is_external()) {
+    if (!std::holds_alternative<Event>(last_replay_)) earlier = std::exchange(last_replay_, Event());
+    std::get<Event>(last_replay_).record(current_stream(capture_->device));
+  } else if (const auto* last = std::get_if<Stream>(&last_replay_); !last || &last->state() != &stream) {
+    earlier = std::exchange(last_replay_, current_stream(capture_->device));
   }
 }
 

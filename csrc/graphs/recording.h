@@ -5,6 +5,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <variant>
 
 #include "core/capture.h"
 #include "graphs/executable.h"
@@ -44,6 +45,8 @@ class GraphRecording {
     std::shared_ptr<std::atomic<bool>> capturing_;
   };
 
+  void hand_over_capture();
+
   std::optional<ThreadClaim> open_{std::in_place};
   const Stream stream_;
   const CaptureKind kind_;
@@ -52,7 +55,9 @@ class GraphRecording {
   std::unique_ptr<Executable> executable_;
 
   std::mutex replay_mutex_;
-  std::optional<Stream> last_stream_;  // replays run in order, so the last one outlasts the others
+  // Replays run in order, so only the last matters. Another library's stream may be gone before the graph is, so
+  // an event stands in for it.
+  std::variant<std::monostate, Stream, Event> last_replay_;
 };
 
 }  // namespace treebind_cuda::detail

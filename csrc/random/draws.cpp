@@ -82,7 +82,7 @@ void draw(const std::shared_ptr<GeneratorState>& state, const ArrayView& out, co
   check_writable(out, "out");
   const Scatter scatter = scatter_of(out);
   std::optional<ArrayView> unstrided;  // device_for wants a contiguous array, and the strides are dealt with
-  if (out.strides.size() > 1 || scatter.axes) unstrided.emplace(out).strides.clear();
+  if (!out.storage && !out.strides.empty()) unstrided.emplace(out).strides.clear();
   const ArrayView& target = unstrided ? *unstrided : out;
   const int device = device_for(target, "out");
   const auto count = static_cast<std::int64_t>(element_count(out));

@@ -4,6 +4,8 @@
 #include <map>
 #include <unordered_map>
 
+#include "core/interpreter.h"
+
 namespace treebind_cuda::detail {
 namespace {
 
@@ -41,6 +43,12 @@ struct OpenCaptures {
   std::unordered_map<const Capture*, ReplayRandom*> random;
 };
 
+[[noreturn]] void refuse_foreign_capture() {
+  throw CaptureError(
+      "cannot draw random numbers in another library's graph capture, since every replay would repeat them: "
+      "capture with treebind_cuda.graph, or draw before each replay");
+}
+
 // Never destroyed: graphs may die after static destructors have run.
 SlotSupply& slot_supply = *new SlotSupply;
 OpenCaptures& open_captures = *new OpenCaptures;
@@ -60,11 +68,7 @@ void ReplayRandom::close() noexcept {
 ReplayRandom& ReplayRandom::of(const Capture& capture) {
   const std::lock_guard lock(open_captures.mutex);
   const auto found = open_captures.random.find(&capture);
-  if (found == open_captures.random.end()) {
-    throw CaptureError(
-        "cannot draw random numbers in another library's graph capture, since every replay would repeat them: "
-        "capture with treebind_cuda.graph, or draw before each replay");
-  }
+  if (found == open_captures.random.end()) refuse_foreign_capture();
   return *found->second;
 }
 
@@ -128,6 +132,14 @@ void ReplayRandom::advance() {
     const User& user = users_[index];
     pages_[index / SeedPage::kSlots].positions[index % SeedPage::kSlots] = user.state->advance(user.used);
   }
+}
+
+PhiloxState reserve_for(const Submission& work, const std::shared_ptr<GeneratorState>& state, std::uint64_t increment) {
+  if (work.capture()) return ReplayRandom::of(*work.capture()).reserve(state, increment);
+  // The draw would run once, on our stream, and be missing from PyTorch's graph without a sign.
+  if (!active_backend().is_host && torch_is_capturing()) refuse_foreign_capture();
+  const PhiloxPosition start = state->advance(increment);
+  return {start.seed, start.offset, 0};
 }
 
 }  // namespace treebind_cuda::detail

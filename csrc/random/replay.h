@@ -64,11 +64,6 @@ class ReplayRandom {
 };
 
 /// Reserves part of a generator's stream for `work`: now, or at each replay if it is being captured.
-inline PhiloxState reserve_for(const Submission& work, const std::shared_ptr<GeneratorState>& state,
-                               std::uint64_t increment) {
-  if (work.capture()) return ReplayRandom::of(*work.capture()).reserve(state, increment);
-  const PhiloxPosition start = state->advance(increment);
-  return {start.seed, start.offset, 0};
-}
+PhiloxState reserve_for(const Submission& work, const std::shared_ptr<GeneratorState>& state, std::uint64_t increment);
 
 }  // namespace treebind_cuda::detail
