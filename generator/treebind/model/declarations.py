@@ -146,6 +146,8 @@ class Enum(Declared):
     unnamed: bool = False
     underlying: Type | None = None
     enumerators: tuple[Enumerator, ...] = ()
+    complete: bool = True
+    """False if every header only declares it, as in `enum class E : int;`."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -1,9 +1,15 @@
 """The C++ model of one translation unit, as the later stages see it."""
 
-from typing import Protocol
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Protocol
 
 from treebind.model.declarations import Declaration, Enum, Function, Record
 from treebind.model.types import Named, Type
+
+if TYPE_CHECKING:
+    from treebind.preprocess.files import FileStamp
 
 
 class Model(Protocol):
@@ -12,6 +18,18 @@ class Model(Protocol):
     @property
     def inputs(self) -> tuple[str, ...]:
         """The input files, as absolute paths."""
+
+    @property
+    def roots(self) -> tuple[str, ...]:
+        """The inputs that a source file must include, in order. These reach the others."""
+
+    @property
+    def files(self) -> Mapping[str, FileStamp]:
+        """Every file that was read."""
+
+    @property
+    def absent(self) -> set[str]:
+        """The paths at which a new file would change the model."""
 
     @property
     def declarations(self) -> tuple[Declaration, ...]:

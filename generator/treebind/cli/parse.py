@@ -1,0 +1,40 @@
+"""`treebind parse`: prints the declarations, the C++ model or the syntax tree of headers."""
+
+import argparse
+import json
+
+from treebind.cli import SUCCESS
+from treebind.cli.console import Console
+from treebind.cli.options import add_inputs, positive_integer, settings_from
+from treebind.diagnostics import TreebindError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_inputs(parser)
+    text = "json: the whole C++ model (default); list: a line for each public declaration; tree: the syntax tree"
+    parser.add_argument("--format", choices=("json", "list", "tree"), default="json", help=text)
+    text = "with --format tree, collapse subtrees of more than N nodes"
+    parser.add_argument("--max-nodes", type=positive_integer, metavar="N", help=text)
+
+
+def run(args: argparse.Namespace, console: Console) -> int:
+    from treebind import reading
+    from treebind.emptiness import require_declarations
+    from treebind.resolve import read_model
+    from treebind.resolve.listing import list_declarations, model_as_data
+
+    if args.max_nodes and args.format != "tree":
+        raise TreebindError("usage", "--max-nodes applies only to --format tree", fix="add --format tree")
+    options = settings_from(args).parse
+    if args.format == "tree":
+        for path in options.inputs:
+            heading = f"{path}:\n" if len(options.inputs) > 1 else ""
+            console.out(heading + reading.syntax_tree(path, max_nodes=args.max_nodes))
+        return SUCCESS
+    model = read_model(options, console.diagnostics)
+    require_declarations(model)
+    if args.format == "json":
+        console.out(json.dumps(model_as_data(model), indent=1))
+    elif rows := list_declarations(model, options.include_dirs):
+        console.out("\n".join(json.dumps(row._asdict()) for row in rows))
+    return SUCCESS

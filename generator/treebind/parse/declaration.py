@@ -1,0 +1,517 @@
+"""Reads one declaration of functions, variables or typedefs: specifiers, then declarators."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Literal
+
+from treebind.parse.attributes import ATTRIBUTE_STARTS, CUDA_QUALIFIERS, looks_like_macro, without_attributes
+from treebind.parse.cursor import Cursor, UnreadableError
+from treebind.parse.grammar import (
+    AUTO,
+    POINTER_OPERATORS,
+    VOID,
+    name_start,
+    opens_declarator,
+    read_arguments,
+    read_declarator,
+    read_exception_specification,
+    read_name,
+    read_parameters,
+    read_type,
+)
+from treebind.parse.syntax import (
+    AliasSyntax,
+    Argument,
+    FunctionSyntax,
+    Head,
+    Item,
+    Name,
+    ParameterSyntax,
+    PointerTo,
+    Qualified,
+    ReferenceTo,
+    Signature,
+    TagSyntax,
+    TemplateParameterSyntax,
+    TypeSyntax,
+    VariableSyntax,
+)
+from treebind.parse.tokens import (
+    CLASS_KEYS,
+    CLOSERS,
+    FUNDAMENTAL,
+    QUALIFIERS,
+    TYPE_OPERATORS,
+    Words,
+    find_outside,
+    is_name,
+    join,
+    skip_angles,
+)
+
+_PLAIN_SPECIFIERS = ("static", "inline", "virtual", "explicit", "constexpr", "consteval", "constinit", "friend")
+_SPECIFIERS = (
+    {word: word for word in (*_PLAIN_SPECIFIERS, "typedef", "extern", "mutable", "thread_local")}
+    | dict.fromkeys(("__inline", "__inline__", "__forceinline", "__forceinline__"), "inline")
+    | dict.fromkeys(("__thread", "_Thread_local"), "thread_local")
+    | {f"__{name}__": name for name in CUDA_QUALIFIERS}
+)
+STATEMENT_STARTS = frozenset({"namespace", "using", "template", "static_assert", "public", "protected", "private"})
+_ENDS = CLOSERS | {"=", "{", ":", ",", ";", ""}
+_STOPS = (
+    _ENDS | ATTRIBUTE_STARTS | CLASS_KEYS | TYPE_OPERATORS | STATEMENT_STARTS | {*_SPECIFIERS, "<", "(", "operator"}
+)
+_FUNCTION_QUALIFIERS = QUALIFIERS | {"&", "&&"}
+_AFTER_RESULT = ("{", "=", ",", "override", "final", "requires", "try", "__attribute__")
+_FUNCTION_TAIL = _FUNCTION_QUALIFIERS | _ENDS | {"noexcept", "throw", "->", "override", "final", "requires", "try"}
+_DEFINITIONS = {"0": "pure", "default": "defaulted", "delete": "deleted"}
+_OPERATOR_WORDS = {"and": "&&", "or": "||", "not": "!", "xor": "^", "bitand": "&", "bitor": "|", "not_eq": "!="}
+
+
+class StrayMacros(Exception):  # noqa: N818 - a way out of the declaration, not a fault
+    """What looked like the start of a declaration was only undefined macros. The cursor is after them."""
+
+
+class DeclarationReader:
+    __slots__ = ("cursor", "head", "items", "macro_type", "name_index", "owner", "read_tag", "tag", "words")
+
+    def __init__(
+        self,
+        cursor: Cursor,
+        head: Head,
+        owner: str | None,
+        read_tag: Callable[[Cursor, Head], TagSyntax | None],
+    ) -> None:
+        self.cursor = cursor
+        self.head = head
+        self.owner = owner
+        """The name of the enclosing class."""
+        self.read_tag = read_tag
+        self.words: list[str] = []
+        """The type and declarator so far."""
+        self.name_index = cursor.index
+        self.items: list[Item] = []
+        self.tag: TagSyntax | None = None
+        self.macro_type: Words = ()
+        """The argument of a dropped macro, which is the type in `API(int) f();`."""
+
+    def read(self) -> list[Item]:
+        cursor = self.cursor
+        while self._declarator():
+            if cursor.word != ",":
+                if cursor.word != "}" or self.owner is None:
+                    cursor.expect(";")
+                break
+            cursor.index += 1
+            self.words = _shared_type(self.words)
+        self.head.last_row = cursor.tokens.row(cursor.index - 1)
+        return self.items
+
+    def _declarator(self) -> bool:
+        """Read up to the end of a declarator. False if a body ended the declaration."""
+        cursor, words, head = self.cursor, self.words, self.head
+        source = cursor.words
+        while True:
+            start = index = cursor.index
+            while source[index] not in _STOPS:
+                index += 1
+            if index > start:
+                words += source[start:index]
+                self.name_index = index - 1
+                cursor.index = index
+            word = source[index]
+            if word == "(":
+                if (more := self._parenthesis()) is not None:
+                    return more
+            elif word in _ENDS:
+                return self._variable()
+            elif word == "<":
+                cursor.index = skip_angles(source, index)
+                if not cursor.index:
+                    cursor.index = index
+                    raise cursor.unexpected()
+                words += source[index : cursor.index]
+            elif word in _SPECIFIERS:
+                self._specifier(word)
+            elif word in CLASS_KEYS:
+                self._class_key(word)
+            elif word == "operator":
+                return self._operator()
+            elif word in STATEMENT_STARTS and not (word == "template" and words[-1:] == ["::"]):
+                self._leave_stray_macros()
+                raise cursor.unexpected()
+            elif not cursor.take_attributes(head):
+                if word != "[":
+                    words.append(word)
+                    cursor.index += 1
+                if cursor.word in ("[", "(") and (word == "[" or word in TYPE_OPERATORS):
+                    words += cursor.take_group()
+
+    def _leave_stray_macros(self) -> None:
+        if (self.words or self.head.guesses) and all(map(looks_like_macro, self.words)) and not self.items:
+            raise StrayMacros(*self.head.guesses, *self.words)
+
+    def _specifier(self, word: str) -> None:
+        cursor = self.cursor
+        cursor.index += 1
+        if word == "extern" and cursor.word.startswith('"'):
+            self._leave_linkage_macros()
+            word = "extern_c" if cursor.word == '"C"' else "extern"
+            cursor.index += 1
+        elif word == "explicit" and cursor.word == "(" and cursor.take_group() == ("(", "false", ")"):
+            return
+        self.head.specifiers |= {_SPECIFIERS.get(word, word)}
+
+    def _leave_linkage_macros(self) -> None:
+        cursor = self.cursor
+        if cursor.words[cursor.index + 1] == "{":
+            cursor.index -= 1
+            self._leave_stray_macros()
+            raise cursor.unexpected()
+
+    def _class_key(self, word: str) -> None:
+        cursor, head = self.cursor, self.head
+        if self.words and all(map(looks_like_macro, self.words)):
+            head.guesses += tuple(self.words)
+            self.words.clear()
+        tag = self.read_tag(cursor, head) if self.tag is None else None
+        if tag is None:
+            self.words.append(word)
+            cursor.index += 1
+            return
+        self.tag = tag
+        if "friend" not in head.specifiers:
+            self.items.append(tag)
+        self.words += (tag.handle,) if tag.handle else (word, *_spelled(tag.qualifier), tag.name)
+
+    def _parenthesis(self) -> bool | None:
+        """Decide what a parenthesis opens. None if the declarator goes on after it."""
+        cursor, words = self.cursor, self.words
+        source, index = cursor.words, cursor.index
+        end = cursor.after_group(index)
+        inner = tuple(source[index + 1 : end - 1])
+        following = source[end]
+        if following in ("(", "[") and (following == "(" or source[end + 1] != "["):
+            return self._nested_declarator(inner, end)
+        start = name_start(words, len(words))
+        if start == len(words) or (start == 0 and inner[:1] == ("*",) and following in (";", "=", ",")):
+            return self._nested_declarator(inner, end) if words else self._fail()
+        result, name = tuple(words[:start]), tuple(words[start:])
+        qualifier, simple, arguments = _split_qualified(name)
+        kind = self._kind(qualifier, simple)
+        if kind != "function" and all(map(looks_like_macro, result)):
+            self.head.guesses += result
+            result = ()
+        elif not result and not (self.macro_type and following in _FUNCTION_TAIL):
+            return self._no_result(simple, inner, end)
+        else:
+            kind = "function"
+            result = result or self.macro_type
+        found = read_declarator(result, False) if result else None
+        unreadable = kind == "function" and found is None
+        if (unreadable or not _may_follow_parameters(following)) and len(name) == 1 and looks_like_macro(simple):
+            return self._drop_macro(inner, end)
+        if unreadable:
+            raise UnreadableError(f"'{join(result)[:80]}' is not a type")
+        parameters = read_parameters(inner)
+        if parameters is None:
+            if following in (";", ",") and self.owner is None and found and found.type != VOID:
+                return self._variable()
+            raise UnreadableError("a parameter cannot be read")
+        cursor.index = end
+        if found:
+            self.head.guesses += found.guesses
+        signature = Signature(found.type if found else VOID, *parameters)
+        return self._function(simple, kind, signature, qualifier, arguments)
+
+    def _fail(self) -> bool:
+        raise self.cursor.unexpected()
+
+    def _kind(self, qualifier: Name | None, name: str) -> Literal["function", "constructor", "destructor"]:
+        if name[0] == "~":
+            return "destructor"
+        owner = qualifier.parts[-1].name if qualifier and qualifier.parts else self.owner
+        return "constructor" if name == owner else "function"
+
+    def _nested_declarator(self, inner: Words, end: int) -> bool | None:
+        cursor, words = self.cursor, self.words
+        inner = without_attributes(inner)
+        if len(inner) > 1 and looks_like_macro(inner[0]) and (inner[1] in POINTER_OPERATORS or is_name(inner[1])):
+            self.head.guesses += inner[:1]  # A calling convention.
+            inner = inner[1:]
+        self.name_index, cursor.index = cursor.index, end
+        if "operator" in inner[:1] and cursor.word == "(":
+            return self._named_operator(inner[1:])
+        if inner and name_start(inner, len(inner)) == 0:  # `int (max)(int)` only keeps a macro away.
+            words += inner
+            return None
+        words += ("(", *inner, ")") if opens_declarator(("(", *inner), 0) else inner
+        while cursor.word in ("(", "[", "noexcept", "throw") or cursor.word in _FUNCTION_QUALIFIERS:
+            if cursor.take_attributes(self.head):
+                continue
+            if cursor.word in ("(", "["):
+                words += cursor.take_group()
+            else:
+                words.append(cursor.word)
+                cursor.index += 1
+        if cursor.word == "->":
+            words += cursor.take_until(_AFTER_RESULT)
+        return None
+
+    def _no_result(self, name: str, inner: Words, end: int) -> bool | None:
+        """`NAME(...)` with no type before it: a deduction guide, or an undefined macro."""
+        cursor = self.cursor
+        following = cursor.words[end]
+        if following == "->":
+            cursor.take_until(())
+            return True
+        if len(self.words) > 1 or (following in _ENDS and not looks_like_macro(name)):
+            raise UnreadableError("it has no type")
+        if following == "{":
+            cursor.index = cursor.after_group(end)
+            raise StrayMacros(*self.head.guesses, name)
+        self._drop_macro(inner, end)
+        if following in _ENDS:
+            self._leave_stray_macros()
+        return None
+
+    def _drop_macro(self, inner: Words, end: int) -> None:
+        self.head.guesses += (self.words.pop(),)
+        self.macro_type = inner if read_type(inner) else self.macro_type
+        self.cursor.index = end
+
+    def _operator(self) -> bool:
+        cursor = self.cursor
+        self.name_index = cursor.index
+        cursor.index += 1
+        start = cursor.index
+        if cursor.word == "(":
+            cursor.take_group()
+        while (word := cursor.word) != "(":
+            if word in ("", ";", "{", "}"):
+                raise cursor.unexpected()
+            before = cursor.words[cursor.index - 1]
+            if word == "<" and cursor.index > start and (end := skip_angles(cursor.words, cursor.index)):
+                cursor.index = end
+            else:
+                cursor.index += 1
+            if before != "(" and word in TYPE_OPERATORS and cursor.word == "(":
+                cursor.take_group()
+        return self._named_operator(without_attributes(tuple(cursor.words[start : cursor.index])))
+
+    def _named_operator(self, symbol: Words) -> bool:
+        words, qualifier = self.words, None
+        start = len(words)
+        if words[-1:] == ["::"]:
+            start = name_start(words, start - 1)
+            qualifier = _qualifier(tuple(words[start:]))
+        result, arguments = tuple(words[:start]), None
+        if not symbol:
+            raise UnreadableError("the operator has no name")
+        first = _OPERATOR_WORDS.get(symbol[0], symbol[0])
+        converts = first == "::" or (first.isidentifier() and first not in ("new", "delete", "co_await"))
+        if converts:
+            self.head.guesses += result
+            result, name = symbol, f"operator {join(symbol)}"
+        else:
+            if symbol[-1] == ">" and "<" in symbol[1:]:
+                opener = symbol.index("<", 1)
+                symbol, arguments = symbol[:opener], read_arguments(symbol[opener + 1 : -1])
+            name = f"operator{' ' * first.isidentifier()}{first}{''.join(symbol[1:])}"
+        found = read_declarator(result or self.macro_type, False)
+        parameters = read_parameters(self.cursor.take_group()[1:-1])
+        if found is None or parameters is None:
+            raise UnreadableError("the operator's signature cannot be read")
+        self.head.guesses += found.guesses
+        signature = Signature(found.type, *parameters)
+        return self._function(name, "conversion" if converts else "function", signature, qualifier, arguments)
+
+    def _function(
+        self,
+        name: str,
+        kind: Literal["function", "constructor", "destructor", "conversion"],
+        signature: Signature,
+        qualifier: Name | None = None,
+        arguments: tuple[Argument, ...] | None = None,
+    ) -> bool:
+        cursor, head = self.cursor, self.head
+        body = None
+        if cursor.words[cursor.index] != ";":
+            self._function_tail(signature)
+            body = self._body(signature)
+        row = cursor.tokens.row(self.name_index)
+        if "typedef" in head.specifiers:
+            self.items.append(AliasSyntax(name, row, cursor.index, head, type=signature))
+            return True
+        for parameter in signature.parameters:
+            if parameter.guesses:
+                head.guesses += parameter.guesses
+            if _innermost(parameter.type) == AUTO:
+                head.template = (*(head.template or ()), TemplateParameterSyntax("", "type", parameter.pack))
+        self.items.append(
+            FunctionSyntax(
+                name, row, self.name_index, head, qualifier, arguments, kind=kind, signature=signature, body=body
+            )
+        )
+        return body is None
+
+    def _function_tail(self, signature: Signature) -> None:
+        cursor, head = self.cursor, self.head
+        while True:
+            word = cursor.word
+            if word in _FUNCTION_QUALIFIERS:
+                signature.qualifiers |= {word}
+                cursor.index += 1
+            elif word in ("noexcept", "throw"):
+                if cursor.words[cursor.index + 1] == "(":
+                    cursor.after_group(cursor.index + 1)
+                cursor.index, signature.noexcept = read_exception_specification(cursor.words, cursor.index)
+            elif word in ("override", "final"):
+                head.specifiers |= {word}
+                cursor.index += 1
+            elif word == "->":
+                cursor.index += 1
+                found = read_declarator(without_attributes(cursor.take_until(_AFTER_RESULT)), False)
+                if found is None:
+                    raise UnreadableError("the result type cannot be read")
+                signature.result = found.type
+                head.guesses += found.guesses
+            elif word == "requires":
+                cursor.skip_constraint()
+            elif word == "=" and (definition := _DEFINITIONS.get(cursor.words[cursor.index + 1])):
+                head.specifiers |= {definition}
+                cursor.take_until((",",))
+            elif word in _ENDS or word == "try":
+                return
+            elif not cursor.take_attributes(head):
+                if not looks_like_macro(word):
+                    raise cursor.unexpected()
+                head.guesses += (word,)
+                cursor.index += 1
+                if cursor.word == "(":
+                    cursor.take_group()
+
+    def _body(self, signature: Signature) -> Words | None:
+        cursor = self.cursor
+        start = cursor.index
+        guarded = cursor.accept("try")
+        if cursor.accept(":"):
+            while cursor.word != "{" or cursor.words[cursor.index - 1] not in (")", "}", "..."):
+                if cursor.word in ("(", "{"):
+                    cursor.index = cursor.after_group(cursor.index)
+                elif not cursor.take_until(("(", "{")):
+                    raise cursor.unexpected()
+        if cursor.word != "{":
+            return None
+        cursor.index = cursor.after_group(cursor.index)
+        while guarded and cursor.accept("catch") and cursor.word == "(":
+            cursor.index = cursor.after_group(cursor.after_group(cursor.index))
+        needed = (
+            "constexpr" in self.head.specifiers
+            or _innermost(signature.result) == AUTO
+            or any(map(_may_be_output, signature.parameters))
+        )
+        return tuple(cursor.words[start : cursor.index]) if needed else ()
+
+    def _variable(self) -> bool:
+        cursor, head, tag = self.cursor, self.head, self.tag
+        words = tuple(self.words)
+        if cursor.word == ";" and not self.items[1:] and (self._only_tag() or "friend" in head.specifiers):
+            return True
+        if cursor.word != "(" and (cursor.word in ("}", "", ";") or len(words) < 2) and cursor.word != ":":
+            self._leave_stray_macros()
+        if cursor.word == ":" and self.owner is not None and read_type(words):  # An unnamed bit-field.
+            cursor.take_until((",",))
+            return True
+        qualifier = arguments = None
+        end = find_outside(words, ("[",)) if "[" in words else len(words)
+        start = name_start(words, end)
+        if 0 < start < end - 1:
+            qualifier, name, arguments = _split_qualified(words[start:end])
+            words = (*words[:start], name, *words[end:])
+        found = read_declarator(words, True) or read_declarator(self.macro_type + words, True)
+        if found is None:
+            raise UnreadableError(f"'{join(words)[:80]}' is not a declaration") if words else cursor.unexpected()
+        head.guesses += found.guesses
+        if isinstance(found.type, Signature):
+            return self._function(found.name, "function", replace(found.type))
+        row = cursor.tokens.row(self.name_index)
+        if "typedef" in head.specifiers:
+            plain = isinstance(found.type.target if isinstance(found.type, Qualified) else found.type, Name)
+            if tag and tag.unnamed and plain:
+                tag.name, tag.unnamed = found.name, False
+            else:
+                self._lend_name(found.name)
+                self.items.append(AliasSyntax(found.name, row, cursor.index, head, type=found.type))
+            return True
+        self._lend_name(found.name)
+        variable = VariableSyntax(found.name, row, self.name_index, head, qualifier, arguments, type=found.type)
+        if cursor.accept(":"):
+            variable.bit_field = True
+            cursor.take_until((",", "=", "{"))
+        if cursor.word in ("{", "("):
+            variable.direct = cursor.word == "("
+            variable.initializer = cursor.take_group()
+        elif cursor.accept("="):
+            variable.initializer = cursor.take_until((",",))
+        self.items.append(variable)
+        return True
+
+    def _only_tag(self) -> bool:
+        """Whether no declarator follows the class or enum. A trailing attribute macro is not one."""
+        tag, words = self.tag, self.words
+        return tag is not None and words[-1] == (tag.handle or tag.name) and words.count(words[-1]) == 1
+
+    def _lend_name(self, name: str) -> None:
+        if self.tag and not self.tag.name and self.tag.key != "enum":
+            self.tag.name = name
+
+
+def _may_follow_parameters(word: str) -> bool:
+    return word in _FUNCTION_TAIL or word in ATTRIBUTE_STARTS or looks_like_macro(word)
+
+
+def _shared_type(words: list[str]) -> list[str]:
+    """The part of a declaration that its next declarator shares: `const int` of `const int *a[2]`."""
+    end = find_outside(words, ("*", "&", "&&", "(", "[", *TYPE_OPERATORS))
+    if end < len(words) and words[end] in TYPE_OPERATORS:
+        end = find_outside(words, ("*", "&", "&&", "["), end)
+    if end == len(words) or words[end] == "[":
+        return words[: name_start(words, end)] if words[end - 1 : end] and words[end - 1] not in FUNDAMENTAL else words
+    return words[: name_start(words, end - 1)] if words[end - 1 : end] == ["::"] else words[:end]
+
+
+def _split_qualified(words: Words) -> tuple[Name | None, str, tuple[Argument, ...] | None]:
+    if len(words) == 1:
+        return None, words[0], None
+    end, arguments = len(words), None
+    if words[-1] == ">":
+        end = next((i for i, word in enumerate(words) if word == "<" and skip_angles(words, i) == len(words)), 0)
+        if not end:
+            raise UnreadableError("its name cannot be read")
+        arguments = read_arguments(words[end + 1 : -1])
+    start = end - 2 if words[end - 2 : end - 1] == ("~",) else end - 1
+    return _qualifier(words[:start]) if start else None, "".join(words[start:end]), arguments
+
+
+def _qualifier(words: Words) -> Name:
+    """The scope that `a::b::` names."""
+    found = Name((), rooted=True) if words == ("::",) else read_name(words[: -2 if words[-1] == "template" else -1])
+    if found is None:
+        raise UnreadableError("its name cannot be read")
+    return found
+
+
+def _spelled(qualifier: Name | None) -> list[str]:
+    return [word for part in qualifier.parts for word in (part.name, "::")] if qualifier else []
+
+
+def _innermost(type_: TypeSyntax) -> TypeSyntax:
+    while isinstance(type_, ReferenceTo | Qualified | PointerTo):
+        type_ = type_.target
+    return type_
+
+
+def _may_be_output(parameter: ParameterSyntax) -> bool:
+    type_ = parameter.type.target if isinstance(parameter.type, Qualified) else parameter.type
+    return isinstance(type_, ReferenceTo | PointerTo) and not isinstance(type_.target, Qualified)

@@ -1,0 +1,244 @@
+"""Declarations as written: no name is looked up. Rows count from 0 in the text that was parsed.
+
+Nodes compare by identity. Equal types share one node, which lets the resolver answer each once per scope.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from treebind.model.declarations import Access
+from treebind.model.types import Builtin, Opaque
+from treebind.parse.tokens import Words
+
+
+class Argument(NamedTuple):
+    """A template argument. `type` is set if it reads as a type, though a name may turn out to be a value."""
+
+    words: Words
+    type: TypeSyntax | None
+    expands: bool = False
+
+
+class Part(NamedTuple):
+    name: str
+    arguments: tuple[Argument, ...] | None = None
+
+
+@dataclass(eq=False, slots=True)
+class Name:
+    """A qualified name. It is `rooted` after a leading `::`, and starts from `origin` in `decltype(x)::type`."""
+
+    parts: tuple[Part, ...]
+    rooted: bool = False
+    key: str = ""
+    """`struct` or the like, in an elaborated type."""
+    origin: TypeSyntax | None = None
+
+
+@dataclass(eq=False, slots=True)
+class Decltype:
+    words: Words
+
+
+@dataclass(eq=False, slots=True)
+class Qualified:
+    target: TypeSyntax
+    const: bool
+    volatile: bool
+
+
+@dataclass(eq=False, slots=True)
+class PointerTo:
+    target: TypeSyntax
+    owner: TypeSyntax | None = None
+    """The class, for a pointer to a member."""
+
+
+@dataclass(eq=False, slots=True)
+class ReferenceTo:
+    target: TypeSyntax
+    rvalue: bool
+
+
+@dataclass(eq=False, slots=True)
+class ArrayOf:
+    target: TypeSyntax
+    length: Words
+
+
+@dataclass(eq=False, slots=True)
+class ParameterSyntax:
+    name: str
+    type: TypeSyntax
+    default: Words | None = None
+    pack: bool = False
+    guesses: Words = ()
+
+
+@dataclass(eq=False, slots=True)
+class Signature:
+    result: TypeSyntax
+    parameters: tuple[ParameterSyntax, ...] = ()
+    variadic: bool = False
+    qualifiers: frozenset[str] = frozenset()
+    """Of `const`, `volatile`, `&` and `&&`."""
+    noexcept: Words | None = None
+    """The condition; `true` if there is none."""
+
+
+TypeSyntax = Builtin | Opaque | Name | Decltype | Qualified | PointerTo | ReferenceTo | ArrayOf | Signature
+
+
+class TemplateParameterSyntax(NamedTuple):
+    name: str
+    kind: Literal["type", "value", "template"]
+    pack: bool = False
+    default: Argument | None = None
+    type: TypeSyntax | None = None
+
+
+@dataclass(eq=False, slots=True)
+class Head:
+    """What the scanner sets aside for a declaration. The declarators of one declaration share it."""
+
+    first_row: int
+    access: Access = "public"
+    last_row: int = 0
+    specifiers: frozenset[str] = frozenset()
+    """Keywords such as `static` and `override`, and CUDA's qualifiers without their underscores."""
+    attributes: tuple[Words, ...] = ()
+    template: tuple[TemplateParameterSyntax, ...] | None = None
+    guesses: Words = ()
+    """Identifiers that were taken for undefined macros and dropped."""
+
+
+@dataclass(eq=False, slots=True)
+class Written:
+    """What every named declaration has."""
+
+    name: str
+    row: int
+    order: int
+    """The index of a token of it, after which the name is visible."""
+    head: Head
+    qualifier: Name | None = None
+    """The `a::b` of `a::b::name`."""
+    arguments: tuple[Argument, ...] | None = None
+    """The template arguments of a specialisation."""
+
+
+@dataclass(eq=False, slots=True, kw_only=True)
+class FunctionSyntax(Written):
+    kind: Literal["function", "constructor", "destructor", "conversion"]
+    signature: Signature
+    body: Words | None = None
+    """With the member initialisers. It is left empty where the resolver has no use for it."""
+
+
+@dataclass(eq=False, slots=True, kw_only=True)
+class VariableSyntax(Written):
+    type: TypeSyntax
+    initializer: Words | None = None
+    """With its braces or parentheses, and without `=`."""
+    direct: bool = False
+    """Whether the initialiser is an argument list in parentheses."""
+    bit_field: bool = False
+
+
+@dataclass(eq=False, slots=True, kw_only=True)
+class AliasSyntax(Written):
+    type: TypeSyntax
+
+
+class BaseSyntax(NamedTuple):
+    type: TypeSyntax
+    access: Access
+    virtual: bool
+    expands: bool = False
+
+
+@dataclass(eq=False, slots=True, kw_only=True)
+class TagSyntax(Written):
+    """A class or an enum. One written without a name borrows a declarator's, and is found by its `handle`."""
+
+    key: str
+    defined: bool = False
+    unnamed: bool = False
+    handle: str = ""
+
+
+@dataclass(eq=False, slots=True, kw_only=True)
+class ClassSyntax(TagSyntax):
+    final: bool = False
+    bases: tuple[BaseSyntax, ...] = ()
+    members: tuple[Item, ...] = ()
+
+
+@dataclass(eq=False, slots=True, kw_only=True)
+class EnumeratorSyntax(Written):
+    value: Words | None
+
+
+@dataclass(eq=False, slots=True, kw_only=True)
+class EnumSyntax(TagSyntax):
+    scoped: bool = False
+    underlying: TypeSyntax | None = None
+    enumerators: tuple[EnumeratorSyntax, ...] = ()
+
+
+@dataclass(eq=False, slots=True, kw_only=True)
+class UsingSyntax(Written):
+    """`using qualifier::name;`."""
+
+
+@dataclass(eq=False, slots=True, kw_only=True)
+class NamespaceAlias(Written):
+    target: Name
+
+
+@dataclass(eq=False, slots=True, kw_only=True)
+class Unread(Written):
+    """A span that could not be read."""
+
+    why: str
+    objective_c: bool = False
+
+
+class Directive(NamedTuple):
+    """`using namespace target;` or `using enum target;`."""
+
+    target: Name
+
+
+class Open(NamedTuple):
+    """The start of a namespace, with (name, inline) for each level, or of a linkage block."""
+
+    row: int
+    namespaces: tuple[tuple[str, bool], ...] = ()
+    linkage: str | None = None
+
+
+class Close(NamedTuple):
+    row: int
+
+
+class Notice(NamedTuple):
+    """A warning about text that declares nothing."""
+
+    row: int
+    code: str
+    message: str
+    fix: str = ""
+
+
+Item = Written | Directive | Open | Close | Notice
+
+
+class Parsed(NamedTuple):
+    """Namespaces are not nested here, since one may open in one text and close in another."""
+
+    items: tuple[Item, ...]
+    unclosed: bool
+    """Whether a declaration runs past the end, as when an `#include` stands inside a class."""

@@ -1,0 +1,112 @@
+"""Tells which declarations declare the same thing."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from treebind.model.types import Named, Type, ValueArgument
+from treebind.parse.syntax import (
+    AliasSyntax,
+    FunctionSyntax,
+    Name,
+    TagSyntax,
+    UsingSyntax,
+    VariableSyntax,
+)
+from treebind.parse.tokens import tokenize
+from treebind.resolve.identity import as_passed, canonical, canonical_argument
+from treebind.resolve.scopes import Bindings, Bound, ClassScope, Entity, Scope, namespace_of
+
+if TYPE_CHECKING:
+    from treebind.resolve.resolver import Resolver
+
+
+class Redeclarations:
+    def __init__(self, resolver: Resolver) -> None:
+        self.resolver = resolver
+        self._grouped: dict[int, tuple[int, dict[object, list[Entity]]]] = {}
+        self._keys: dict[Entity, object] = {}
+
+    def of(self, entity: Entity) -> list[Entity]:
+        """Every loaded declaration of the same thing, in order."""
+        syntax = entity.syntax
+        if isinstance(syntax, TagSyntax) and not syntax.defined and syntax.arguments is None:
+            if isinstance(type_ := self.resolver.types.of_tag(entity), Named):
+                self.resolver.classes.definition(type_)
+        others = self.resolver.lookup.declared(entity.scope, syntax.name)
+        if len(others) < 2 or isinstance(syntax, UsingSyntax) or entity not in others:
+            return [entity]
+        if isinstance(syntax, FunctionSyntax) and isinstance(entity.scope, ClassScope) and not others[-1].settled:
+            return [entity]  # A class declares each member once.
+        return self._groups(others).get(self._key(entity), [entity])
+
+    def of_friend(self, entity: Entity) -> list[Entity]:
+        if entity.scope.dependent:
+            return [entity]
+        others = self.resolver.lookup.declared(namespace_of(entity.scope), entity.syntax.name)
+        return [entity, *self._groups(others).get(self._key(entity), ())] if others else [entity]
+
+    def _groups(self, entities: list[Entity]) -> dict[object, list[Entity]]:
+        """The entities of one name by what they declare. The list grows as headers are loaded."""
+        done, groups = self._grouped.get(id(entities), (0, {}))
+        while done < len(entities):
+            group = groups.setdefault(self._key(entities[done]), [])
+            group.append(entities[done])
+            group.sort(key=lambda entity: entity.position)
+            done += 1
+        self._grouped[id(entities)] = done, groups
+        return groups
+
+    def _key(self, entity: Entity) -> object:
+        if entity not in self._keys:
+            self._keys[entity] = self._identity(entity)
+        return self._keys[entity]
+
+    def _identity(self, entity: Entity) -> object:
+        syntax, types, at = entity.syntax, self.resolver.types, entity.position
+        scope = _numbered(entity)
+        arguments = syntax.arguments and tuple(map(canonical_argument, types.arguments(syntax.arguments, scope, at)))
+        if isinstance(syntax, FunctionSyntax):
+            signature, template = syntax.signature, syntax.head.template
+            parameters = tuple(as_passed(type_) for _, type_ in types.parameters(signature, scope, at))
+            head = template and (
+                canonical(types.resolve(signature.result, scope, at)),
+                *(parameter.type and canonical(types.resolve(parameter.type, scope, at)) for parameter in template),
+            )
+            return parameters, signature.variadic, signature.qualifiers, head, arguments
+        for kind in (TagSyntax, VariableSyntax, AliasSyntax):
+            if isinstance(syntax, kind):
+                return kind, arguments
+        return entity
+
+    def as_variable(self, entity: Entity, syntax: FunctionSyntax) -> VariableSyntax | None:
+        """`T a(b);` declares a variable if `b` is a value."""
+        parameters = syntax.signature.parameters
+        if not parameters or parameters[0].name or syntax.body is not None or syntax.head.template is not None:
+            return None
+        names = [p.type for p in parameters if isinstance(p.type, Name) and not p.name and not p.type.key]
+        if len(names) != len(parameters) or (isinstance(entity.scope, ClassScope) and not entity.settled):
+            return None
+        found = self.resolver.lookup.name(names[0], entity.scope, entity.position, types=False)
+        if not isinstance(found, list) or isinstance(found[0].syntax, TagSyntax | AliasSyntax):
+            return None
+        spelled = ",".join("::".join(part.name for part in name.parts) for name in names)
+        initializer = tokenize(f"({spelled})")
+        return VariableSyntax(
+            syntax.name,
+            syntax.row,
+            syntax.order,
+            syntax.head,
+            type=syntax.signature.result,
+            initializer=initializer,
+            direct=True,
+        )
+
+
+def _numbered(entity: Entity) -> Scope:
+    """The entity's scope, with template parameters named by their place so that renaming them changes nothing."""
+    values: dict[str, Bound] = {}
+    for index, parameter in enumerate(entity.syntax.head.template or ()):
+        value: Type | ValueArgument = Named(f"${index}", kind="parameter")
+        values[parameter.name] = ValueArgument(f"${index}") if parameter.kind == "value" else value
+    return Bindings(entity.scope, values, dependent=True) if values else entity.scope
