@@ -1,9 +1,8 @@
 """Calls the module that `make demo` built from geometry.h, and then the CUDA core."""
 
 import geometry
-from geometry import Point, Polygon
-
 import treebind_cuda as tc
+from geometry import Point, Polygon
 
 triangle = Polygon([Point(0, 0), Point(6, 0), Point(0, 3)])
 triangle.translate(Point(1, 1))

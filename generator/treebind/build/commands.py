@@ -30,6 +30,7 @@ class Commands:
         self.uses_cuda = needs_cuda([*generation.model.files, *self.generated, *self.settings.sources])
         dialect, year = self.settings.parse.std.split("++")
         self.std = f"{dialect}++{'17' if year in _TOO_OLD else year}"
+        self.compilations = self._compilations()
 
     def support_flags(self) -> list[str]:
         """What compiles the support headers. A precompiled header depends on these flags and on no others."""
@@ -39,7 +40,7 @@ class Commands:
         flags += [f"-I{folder}" for folder in self.toolchain.python_include_dirs]
         return [*flags, *environment_words("CPPFLAGS"), *environment_words("CXXFLAGS")]
 
-    def compilations(self) -> list[Compilation]:
+    def _compilations(self) -> list[Compilation]:
         sources = [source for source in self.settings.sources if not source.endswith(_LINKED_AS_THEY_ARE)]
         compilations = []
         for source in [*self.generated, *sources]:

@@ -30,7 +30,7 @@ class Linker:
 
     def link(self) -> tuple[bytes, Mapping[Origin, str]]:
         """The extension, and the symbol of each declaration that no library defines."""
-        objects = [step.object for step in self.commands.compilations()]
+        objects = [step.object for step in self.commands.compilations]
         undefined = self._link(objects)
         if c_names := self._c_names(objects, undefined):
             objects = [self._renamed(name, c_names) for name in objects]

@@ -52,10 +52,11 @@ def build_module(
     name = f"{settings.module}/_{settings.module}{sysconfig.get_config_var('EXT_SUFFIX')}"
     output = OutputFolder(settings.output)
     output.claim({**generation.files, REPORT: ""}, name)
+    commands = Commands(generation, options.toolchain, options.opt)
     folder = output.path / BUILD_FOLDER
     with locked(folder):
         write_if_changed(folder / ".gitignore", "*\n")
-        commands = _Compiler(folder, options, diagnostics, progress).compile(generation)
+        commands = _Compiler(folder, options, diagnostics, progress).compile(commands)
         content, missing = Linker(commands, folder, diagnostics, progress if options.verbose else None).link()
         yield Built(commands.generation, name, content, missing)
 
@@ -67,12 +68,12 @@ class _Compiler:
     diagnostics: Diagnostics
     progress: Callable[[str], None]
 
-    def compile(self, generation: Generation) -> Commands:
+    def compile(self, commands: Commands) -> Commands:
         """Compile every source; the result has the generation that did compile."""
         options = self.options
         left_out: dict[Origin, str] = {}
         while True:
-            commands = Commands(generation, options.toolchain, options.opt)
+            generation = commands.generation
             self._stage(commands)
             succeeded, output = ninja.run_plan(
                 self.folder, options.jobs, options.keep_going, options.verbose, self.progress
@@ -89,19 +90,21 @@ class _Compiler:
                 self.diagnostics.warn("compile-error", text, origin.location)
             left_out |= culprits
             generation = generate_from(generation.model, generation.settings, self.diagnostics, left_out)
+            commands = Commands(generation, options.toolchain, options.opt)
 
     def _stage(self, commands: Commands) -> None:
         generation = commands.generation
         files = {name: text for name, text in generation.files.items() if name.startswith("cpp/")}
-        compilations = commands.compilations()
         for name, text in files.items():
             write_if_changed(self.folder / name, text)
         header = None
         if generation.settings.parse.cache:
             header = precompiled.precompile(files, self.options.toolchain, commands.support_flags(), self.progress)
         precompiled.link_into(self.folder, header)
-        ninja.write_plan(self.folder, compilations, [name for name in files if name.startswith("cpp/treebind/")])
-        self.progress(f"building {count_of(len(compilations), 'source')} at -O{self.options.opt}")
+        ninja.write_plan(
+            self.folder, commands.compilations, [name for name in files if name.startswith("cpp/treebind/")]
+        )
+        self.progress(f"building {count_of(len(commands.compilations), 'source')} at -O{self.options.opt}")
 
     def _failure(self, errors: list[CompileError], output: str) -> TreebindError:
         for error in errors[:_MOST_ERRORS]:
