@@ -119,7 +119,7 @@ class _Writer:
             )
             for parameter in overload.parameters
         ]
-        flags = _present(deprecated=overload.deprecated is not None)
+        flags = _present(virtual=overload.virtual, pure=overload.pure, deprecated=overload.deprecated is not None)
         return {"parameters": parameters, "result": self.type(overload.result), **flags}
 
 
@@ -285,7 +285,15 @@ class _Reader:
             for entry in _field(row, "parameters", list)
         )
         result = self.type(_field(row, "result", str))
-        return Overload(parameters=parameters, result=result, deprecated=_deprecation(row), origin=origin)
+        virtual, pure = (_field(row, key, bool, False) for key in ("virtual", "pure"))
+        return Overload(
+            parameters=parameters,
+            result=result,
+            deprecated=_deprecation(row),
+            virtual=virtual,
+            pure=pure,
+            origin=origin,
+        )
 
     def type(self, code: str) -> PyType:
         if code not in self.types:

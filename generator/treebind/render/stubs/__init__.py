@@ -2,14 +2,13 @@
 
 import os
 
-from treebind.render.templates import render_template
-
 from treebind.config.settings import Settings
 from treebind.diagnostics import Location, TreebindError
 from treebind.render.stubs.blocks import StubFile, docstring_lines
 from treebind.render.stubs.checker import Checker
 from treebind.render.stubs.conflicts import Conflicts
 from treebind.render.stubs.erasure import erase
+from treebind.render.templates import render_template
 from treebind.surface.index import Index
 from treebind.surface.items import Attribute, Module, Surface
 from treebind.surface.snapshot import write_snapshot

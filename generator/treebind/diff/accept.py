@@ -1,0 +1,44 @@
+"""The accept file, which admits intended breaks one at a time, each with a reason."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from treebind.config.convert import from_table
+from treebind.config.document import read_document
+from treebind.diagnostics import Location, TreebindError
+from treebind.diff.changes import Change
+
+_ID = re.compile(r"[a-z-]+:[^:*?\s]+:[0-9a-f]{8}")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Entry:
+    id: str
+    reason: str
+    location: Location | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class _File:
+    accept: tuple[Entry, ...] = ()
+
+
+def read_accept_file(path: str) -> tuple[Entry, ...]:
+    document = read_document(os.path.abspath(path))
+    entries = from_table(_File, document.table or {}, document.locate).accept
+    for entry in entries:
+        if not _ID.fullmatch(entry.id):
+            fix = "copy one change's id from the diff; patterns are not allowed"
+            raise TreebindError("bad-accept", f"`{entry.id}` is not the id of a change", entry.location, fix)
+        if not entry.reason.strip():
+            raise TreebindError("bad-accept", "the reason is empty", entry.location, "say why this break is intended")
+    return entries
+
+
+def apply(entries: Sequence[Entry], changes: Sequence[Change]) -> tuple[list[Change], list[Entry]]:
+    """The changes with the reasons that admit them, and the stale entries."""
+    reasons, ids = {entry.id: entry.reason for entry in entries}, {change.id for change in changes}
+    admitted = [replace(change, accepted=reasons.get(change.id)) for change in changes]
+    return admitted, [entry for entry in entries if entry.id not in ids]
