@@ -233,7 +233,7 @@ def join(words: Sequence[str]) -> str:
         in_type = word in ("*", "&", "&&") and index + 1 < len(words) and words[index + 1] in (">", ")", ",")
         attached = opens or closes or in_type or word in _NO_SPACE_BEFORE or word == before == ">"
         if word in OPENERS or word == "::":
-            attached = operand and not (word == "::" and before in KEYWORDS)
+            attached = operand and not (word == "::" and (before in KEYWORDS or before == ")"))
         if (not tight and not attached) or (before in _PREFIXES and word[:1] == before[0] and not in_type):
             out.append(" ")
         out.append(word)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import TYPE_CHECKING, Any, TypedDict
 
 from treebind.diagnostics import Location
@@ -12,6 +12,7 @@ from treebind.model.declarations import (
     Alias,
     Base,
     Declaration,
+    Declared,
     Doc,
     Enum,
     Enumerator,
@@ -24,7 +25,7 @@ from treebind.model.declarations import (
     Using,
     Variable,
 )
-from treebind.model.types import Aliased, Named, Pointer, Reference, Type, is_const, unaliased, unqualified
+from treebind.model.types import FunctionType, Named, Pointer, Reference, Type, is_const, unaliased, unqualified
 from treebind.parse.syntax import (
     AliasSyntax,
     ClassSyntax,
@@ -101,7 +102,7 @@ class Builder:
                     return (self._variable(entity, variable, [entity]),)
                 return (self.function(entity, group),)
             case VariableSyntax():
-                return (self._variable(entity, syntax, group),)
+                return (_as_function(self._variable(entity, syntax, group), entity),)
             case AliasSyntax():
                 return self._alias(entity, syntax)
             case TagSyntax():
@@ -369,6 +370,27 @@ def _is_read(defined: FunctionSyntax, index: int, type_: Type) -> bool:
     if not isinstance(plain, Pointer | Reference) or is_const(plain.target) or index >= len(parameters):
         return False
     return reads_before_writing(defined.body or (), parameters[index].name, isinstance(plain, Pointer))
+
+
+def _as_function(variable: Variable, entity: Entity) -> Variable | Function:
+    """`callback_type name;` declares a function if the type is a function's."""
+    type_ = unaliased(variable.type)
+    if not isinstance(type_, FunctionType):
+        return variable
+    specifiers = entity.syntax.head.specifiers
+    return Function(
+        **{field.name: getattr(variable, field.name) for field in fields(Declared)},
+        kind="method" if isinstance(entity.scope, ClassScope) else "function",
+        result=type_.result,
+        parameters=tuple(Parameter("", parameter) for parameter in type_.parameters),
+        variadic=type_.variadic,
+        const=type_.const,
+        static=variable.static,
+        virtual="virtual" in specifiers,
+        pure="virtual" in specifiers and variable.initializer is not None,
+        noexcept=type_.noexcept,
+        extern_c=entity.extern_c or "extern_c" in specifiers,
+    )
 
 
 def _lifted(member: Declaration, anonymous: ClassSyntax) -> Declaration:

@@ -99,6 +99,8 @@ class Classes:
         if bindings is None:
             return None
         arguments = tuple(item for value in bindings.values.values() for item in _items(value))
+        if len(arguments) > len(type_.args or ()):  # Every spelling shares the instance that spells the defaults out.
+            return self.class_scope(replace(type_, args=arguments))
         best: tuple[int, Entity, Scope] | None = None
         for entity in declarations:
             syntax = entity.syntax

@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from treebind.model.spelling import spell
-from treebind.model.types import Named, ValueArgument, unaliased
+from treebind.model.types import Named, Type, ValueArgument, unaliased
 from treebind.parse.syntax import AliasSyntax, FunctionSyntax, Name, Part, TagSyntax, VariableSyntax
-from treebind.parse.tokens import Words, is_name, join
+from treebind.parse.tokens import Words, is_name, join, tokenize
 from treebind.resolve.scopes import ClassScope, Entity, EnumScope, Namespace, Pack, Scope, Value, is_public, owner_of
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def qualified_code(resolver: Resolver, words: Words, scope: Scope, at: int) -> str | None:
-    """The expression with each name qualified; None if one is not public, or needs an object."""
+    """The expression with each name qualified from `::`; None if one is not public, or needs an object."""
     out: list[str] = []
     # A lambda's own names are declared nowhere, so searching other headers for them would read every one.
     search = not scope.dependent and not ("[" in words and "{" in words)
@@ -38,10 +38,8 @@ def qualified_code(resolver: Resolver, words: Words, scope: Scope, at: int) -> s
         code = _qualified_name(resolver, name, scope, at, following, search) if name.parts else "::"
         if code is None:
             return None
-        out.append(code)
-    return join(
-        [word for code in out for word in (("::", code[2:]) if code.startswith("::") and code[2:] else (code,))]
-    )
+        out += tokenize(code)
+    return join(out)
 
 
 def _qualified_name(resolver: Resolver, name: Name, scope: Scope, at: int, following: str, search: bool) -> str | None:
@@ -51,7 +49,7 @@ def _qualified_name(resolver: Resolver, name: Name, scope: Scope, at: int, follo
     if isinstance(found, list):
         return _entity_code(resolver, found[0], addressed=len(name.parts) > 1)
     if isinstance(found, Namespace):
-        return found.name
+        return f"::{found.name}"
     if isinstance(found, ValueArgument):
         return found.code if found.code.replace("::", "").isalnum() else f"({found.code})"
     if isinstance(found, Pack):
@@ -61,14 +59,17 @@ def _qualified_name(resolver: Resolver, name: Name, scope: Scope, at: int, follo
         code = _qualified_name(resolver, owner, scope, at, "::", search) if owner.parts else None
         return code and f"{code}::{name.parts[-1].name}"
     if following == "<" and isinstance(found, Named):
-        return spell(Named(found.name, None, found.kind, found.parent))
-    return _type_code(spell(found), following)
+        return _type_code(Named(found.name, None, found.kind, found.parent), following)
+    return _type_code(found, following)
 
 
-def _type_code(spelling: str, following: str) -> str:
-    """`unsigned int(3)` is not an expression."""
+def _type_code(type_: Type, following: str) -> str:
+    spelling, plain = spell(type_), unaliased(type_)
     compound = " " in spelling.partition("<")[0] or spelling[-1] in "*&"
-    return f"std::enable_if_t<true, {spelling}>" if compound and following in ("(", "{") else spelling
+    if compound and following in ("(", "{"):  # `unsigned int(3)` is not an expression.
+        return f"::std::enable_if_t<true, {spelling}>"
+    declared = isinstance(plain, Named) and plain.kind in ("class", "enum", "std")
+    return f"::{spelling}" if declared and not compound else spelling
 
 
 def _entity_code(resolver: Resolver, entity: Entity, addressed: bool) -> str | None:
@@ -78,7 +79,7 @@ def _entity_code(resolver: Resolver, entity: Entity, addressed: bool) -> str | N
             target = resolver.types.apply([entity], None)
             plain = None if isinstance(target, Value) else unaliased(target)
             declared = resolver.classes.declarations(plain) if isinstance(plain, Named) else []
-            return _type_code(spell(plain), "(") if plain and all(map(is_public, declared)) else None
+            return _type_code(plain, "(") if plain and all(map(is_public, declared)) else None
         return None
     if isinstance(owner, ClassScope) and isinstance(syntax, VariableSyntax | FunctionSyntax):
         if "static" not in syntax.head.specifiers and not addressed:
@@ -87,6 +88,5 @@ def _entity_code(resolver: Resolver, entity: Entity, addressed: bool) -> str | N
         owner = owner_of(owner.entity.scope)
     name = owner.qualify(syntax.name)
     if owner.instance is not None:
-        return spell(Named(name, parent=owner.instance))
-    # A global is rooted, so that no local of the generated code hides it.
-    return name if owner.name or isinstance(syntax, TagSyntax | AliasSyntax) else f"::{name}"
+        return f"::{spell(Named(name, parent=owner.instance))}"
+    return f"::{name}"
