@@ -55,7 +55,7 @@ def test_every_form_reads_as_the_clean_file(tmp_path, form):
 @pytest.mark.parametrize("line", ["venv/lib/site-packages/x/a.h", r"C:\src\my lib\a.h", "/usr/include/a.hpp"])
 def test_a_path_on_the_first_line_is_skipped(tmp_path, line):
     unit = run(tmp_path, f"{line}\nint x;")
-    assert (placed(unit), codes(unit)) == ([(2, "int"), (2, "x"), (2, ";")], ["not-cpp"])
+    assert (placed(unit), codes(unit)) == ([(2, "int"), (2, "x"), (2, ";")], ["path-line"])
 
 
 def doubling(body, levels=40):

@@ -1,6 +1,7 @@
 """`treebind generate`."""
 
 import argparse
+import gc
 import os
 import time
 from collections.abc import Mapping
@@ -94,6 +95,7 @@ def _watch(args: argparse.Namespace, console: Console) -> NoReturn:
             used = {path: observe(path, started) for path in suspects if os.path.isabs(path)}
         console.progress("treebind: watching for changes; press Ctrl-C to stop")
         console.reset()
+        gc.collect()
         wait_for_change(used)
 
 

@@ -51,7 +51,7 @@ class DirectiveReader:
         self._files = files
         self._inputs = inputs
         self._diagnostics = diagnostics
-        self._expander = Expander(self.macros.current, self.macros.current.get, self._here)
+        self._expander = Expander(self.macros.current.keys(), self.macros.current.get, self._here)
         self._outlines = dict(inputs)
         self._angled: dict[str, tuple[SourceFile, int]] = {}
         self._once: set[SourceFile] = set()

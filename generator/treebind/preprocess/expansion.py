@@ -5,13 +5,15 @@ that mark is popped. Only the expansion of arguments recurses.
 """
 
 import os
-from collections.abc import Callable, Container
+from collections.abc import Callable, Set
 
 from treebind.diagnostics import Location, TreebindError
 from treebind.preprocess import limits
 from treebind.preprocess.macros import DYNAMIC, KEPT_AS_WRITTEN, Body, Macro, MacroError, Part, Step
 from treebind.preprocess.tokens import PAINT, spell, stringize, tokenize, trim
 
+# Reading a member from its enum is slow, and these are compared in the innermost loop.
+_TOKENS, _EXPANDED, _WRITTEN, _STRINGIZED, _PASTE, _COMMA, _OPTIONAL, _STRINGIZED_OPTIONAL = Step
 _END = ""
 _PLACEMARKER = PAINT
 Refill = Callable[[int], list[str]]
@@ -23,7 +25,7 @@ class Expander:
     """`names` holds every name for which `lookup` may give a macro. `where` is asked only when a place is needed."""
 
     def __init__(
-        self, names: Container[str], lookup: Callable[[str], Macro | None], where: Callable[[], Location], size: int = 0
+        self, names: Set[str], lookup: Callable[[str], Macro | None], where: Callable[[], Location], size: int = 0
     ) -> None:
         self._names = names
         self._lookup = lookup
@@ -122,8 +124,7 @@ class Expander:
             elif token in disabled:
                 token = PAINT + token
             argument.append(token)
-        for argument in arguments:
-            self._charge(len(trim(argument)))
+        self._charge(sum(map(len, map(trim, arguments))))
         if arguments == [[]] and arity == is_variadic:
             return []
         if not arity - is_variadic <= len(arguments) <= arity:
@@ -137,16 +138,19 @@ class Expander:
         pasting = False
         for step, index, tokens, inner in parts:
             piece = tokens
-            if step is Step.PASTE:
+            if step is _TOKENS and not pasting:
+                output += tokens
+                continue
+            if step is _PASTE:
                 pasting = True
                 continue
-            if step is not Step.TOKENS:
+            if step is not _TOKENS:
                 written = arguments[index] if index < len(arguments) else []
-                if step is Step.WRITTEN:
+                if step is _WRITTEN:
                     piece = written or [_PLACEMARKER]
-                elif step is Step.STRINGIZED:
+                elif step is _STRINGIZED:
                     piece = [self._charged(stringize(written))]
-                elif step is Step.COMMA:
+                elif step is _COMMA:
                     piece = written
                     if index == len(arguments):
                         output.pop()
@@ -154,9 +158,9 @@ class Expander:
                     if index not in done:
                         done[index] = self._expand_argument(written, depth)
                     piece = done[index]
-                    if step is not Step.EXPANDED:
+                    if step is not _EXPANDED:
                         piece = self._substitute(body, inner, arguments, done, depth) if piece else []
-                        piece = [stringize(piece)] if step is Step.STRINGIZED_OPTIONAL else piece or [_PLACEMARKER]
+                        piece = [stringize(piece)] if step is _STRINGIZED_OPTIONAL else piece or [_PLACEMARKER]
             if pasting and piece and output:
                 output += self._paste(output.pop(), piece[0]) + piece[1:]
             else:
@@ -167,6 +171,8 @@ class Expander:
         return output
 
     def _expand_argument(self, written: list[str], depth: int) -> list[str]:
+        if self._names.isdisjoint(written):
+            return written
         if depth >= limits.ARGUMENT_DEPTH:
             raise self._past_limit(f"nests macro arguments more than {limits.ARGUMENT_DEPTH} deep")
         return trim(self._rescan(written, None, depth + 1))

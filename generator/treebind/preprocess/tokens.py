@@ -13,6 +13,8 @@ _TOKEN = re.compile(
     rf"""([(),]|\s+|(?:u8|[uUL])?(?:R{RAW_STRING}|{STRING}|{CHARACTER})|{NUMBER}|[\w$]+|\#\#?|[^\w$\s(),#"'.]+|\.+|.)"""
 )
 _WORD_BYTES = bytes(code if code > 127 or chr(code).isalnum() or chr(code) in "_$" else 32 for code in range(256))
+_SEPARATE = frozenset(" (),;")
+"""Tokens that cannot merge with a neighbour."""
 _OPERATORS = frozenset("+-*/%<>=!&|^:.#")
 
 
@@ -36,16 +38,14 @@ def spell(tokens: list[str]) -> str:
     parts = []
     previous = " "
     for token in tokens:
-        if token == " ":
-            if previous != " ":
-                parts.append(token)
-        else:
-            written = token.lstrip(PAINT)
-            if previous != " " and _must_part(previous, written):
-                parts.append(" ")
-            parts.append(written)
+        if token in _SEPARATE:
+            if token == " " == previous:
+                continue
+        elif previous not in _SEPARATE and _must_part(previous, token.lstrip(PAINT)):
+            parts.append(" ")
+        parts.append(token)
         previous = token
-    return "".join(parts).rstrip()
+    return "".join(parts).replace(PAINT, "").rstrip()
 
 
 def _must_part(left: str, right: str) -> bool:

@@ -59,7 +59,7 @@ def _blank_path_line(source: SourceFile, diagnostics: Diagnostics) -> None:
     if match := _PATH_LINE.match(source.code):
         source.code = "\n" + source.code[match.end() :]
         message = f"the first line is a path, not C++, and is skipped: {os.path.basename(match[0].strip())}"
-        diagnostics.warn("not-cpp", message, Location(source.path, 1), "remove the line")
+        diagnostics.warn("path-line", message, Location(source.path, 1), "remove the line")
 
 
 def _predefinitions(options: ParseOptions) -> str:
