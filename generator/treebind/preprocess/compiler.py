@@ -167,7 +167,8 @@ def _restore(unit: Preprocessed, chunk: Chunk, rows: dict[int, str]) -> Expanded
     source = chunk.source
     for line, row in rows.items():
         written, kept = words_of(source.code[source.offset_of(line) : source.offset_of(line + 1)]), words_of(row)
-        results = {name: unit.expansion_of(name) for name in sorted(written - kept) if name in unit.macros.current}
+        erased = sorted((written - kept) & unit.macros.current.keys())
+        results = {name: unit.expansion_of(name, Location(chunk.file, line)) for name in erased}
         renames |= {(line, result): name for name, result in results.items() if result in kept}
         if qualifiers := sorted(written.union(*map(words_of, results.values())) & _QUALIFIERS - kept):
             cut = head.end() if (head := _BEFORE_SPECIFIERS.match(row)) else 0

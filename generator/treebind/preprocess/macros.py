@@ -69,7 +69,7 @@ class Macro:
             written, closed, text = text[1:].partition(")")
             for parameter in written.split(",") if written.strip() or not closed else ():
                 match = _PARAMETER.fullmatch(parameter)
-                if not match or not closed or is_variadic or match[1] in names:
+                if not match or not closed or is_variadic:
                     raise MacroError(f"macro '{self.name}' has a malformed parameter list")
                 is_variadic = "..." in parameter
                 names.append(match[1] or "__VA_ARGS__")
@@ -79,6 +79,8 @@ class Macro:
         if "defined" in tokens:
             _protect_defined(tokens, names)
         positions = {name: index for index, name in enumerate(names)}
+        if len(positions) < len(names):
+            raise MacroError(f"macro '{self.name}' names a parameter twice")
         parts = self._compile(tokens, positions, len(names) - 1 if is_variadic else -1, allow_optional=is_variadic)
         return Body(len(names), is_variadic, parts, "##" in tokens)
 

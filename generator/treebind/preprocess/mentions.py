@@ -32,25 +32,30 @@ class MentionIndex:
         return [index for index, words in enumerate(self._chunk_words) if name in words]
 
     def _through_macros(self, name: str) -> list[int]:
-        return self._using(self._macros_reaching(name))
+        return self._using(self._sources({name}))
 
     def _through_pasting(self, name: str) -> list[int]:
         """A pasted name starts with a word that the chunk can reach, and ends with another."""
         pasters = {paster for pattern, names in self._pasters.items() if pattern.fullmatch(name) for paster in names}
-        chunks = self._using({user for paster in pasters for user in (paster, *self._macros_reaching(paster))})
-        starts, ends = ({name[:cut] for cut in range(1, len(name))}, {name[cut:] for cut in range(1, len(name))})
-        return [index for index in chunks if self._reaches(index, starts) and self._reaches(index, ends)]
+        chunks = self._using(self._sources(pasters))
+        if not chunks:
+            return []
+        cuts = range(1, len(name))
+        starts, ends = self._sources({name[:cut] for cut in cuts}), self._sources({name[cut:] for cut in cuts})
+        words = self._chunk_words
+        return [index for index in chunks if not (starts.isdisjoint(words[index]) or ends.isdisjoint(words[index]))]
 
     def _using(self, macros: set[str]) -> list[int]:
         return sorted({index for macro in macros for index in self._chunks_by_macro.get(macro, ())})
 
-    def _macros_reaching(self, word: str) -> set[str]:
-        return _closure(word, self._macros_by_word)
-
-    def _reaches(self, index: int, words: set[str]) -> bool:
-        if not words.isdisjoint(self._chunk_words[index]):
-            return True
-        return any(not self._macros_reaching(word).isdisjoint(self._chunk_words[index]) for word in words)
+    def _sources(self, words: set[str]) -> set[str]:
+        """The words, and the macros whose expansion may hold one."""
+        reached, pending = set(words), list(words)
+        while pending:
+            fresh = [name for name in self._macros_by_word.get(pending.pop(), ()) if name not in reached]
+            reached.update(fresh)
+            pending += fresh
+        return reached
 
     @cached_property
     def _chunks_by_word(self) -> dict[str, list[int]]:
@@ -103,13 +108,3 @@ def _invert(word_sets: list[frozenset[str]]) -> dict[str, list[int]]:
         for word in words:
             index.setdefault(word, []).append(position)
     return index
-
-
-def _closure(start: str, edges: dict[str, list[str]]) -> set[str]:
-    reached: set[str] = set()
-    pending = [start]
-    while pending:
-        fresh = [name for name in edges.get(pending.pop(), ()) if name not in reached]
-        reached.update(fresh)
-        pending += fresh
-    return reached

@@ -14,6 +14,9 @@ from treebind.preprocess.source import Comment, SourceFile, count_rows
 from treebind.preprocess.text import Expanded, TextExpander
 from treebind.preprocess.tokens import words_of
 
+_WORTH_INDEXING = 20_000
+"""Past this offset, counting rows from the top of a file for each of its chunks would add up."""
+
 
 class Span(NamedTuple):
     """Active text between two directives, and the version of the macro table there."""
@@ -48,7 +51,8 @@ class Chunk:
     @cached_property
     def line(self) -> int:
         """The line of the first row of `text`."""
-        return count_rows(self.source.code, 0, self.spans[0].start)
+        start = self.spans[0].start
+        return count_rows(self.source.code, 0, start) if start < _WORTH_INDEXING else self.source.line_at(start)
 
     @cached_property
     def text(self) -> str:
@@ -113,6 +117,11 @@ class Preprocessed:
         return TextExpander(self.macros, self.diagnostics, sum(len(file.code) for file in self.sources.values()))
 
     @cached_property
+    def _constant_expander(self) -> TextExpander:
+        """With a budget of its own, so that a huge macro that nothing uses cannot fail the text."""
+        return TextExpander(self.macros, self.diagnostics, 0)
+
+    @cached_property
     def _mentions(self) -> MentionIndex:
         return MentionIndex([chunk.words for chunk in self.chunks], self.macros)
 
@@ -133,9 +142,9 @@ class Preprocessed:
         versions = [0], [self.macros.version]
         return self._expander.expand(text, words_of(text), Location("<command line>", 1), versions).text
 
-    def expansion_of(self, name: str) -> str:
+    def expansion_of(self, name: str, location: Location) -> str:
         """What an object-like macro gives after the last input. Empty if that fails."""
-        return self._expander.try_expand(name, Location("<command line>", 1))
+        return self._constant_expander.try_expand(name, location)
 
     def mentions(self, name: str) -> Iterator[Chunk]:
         """The chunks whose expansion may hold an identifier, lazily and each once.
@@ -162,6 +171,6 @@ class Preprocessed:
         for name, macro in self.macros.current.items():
             if macro.source and macro.source.path in inputs and not macro.is_function and macro.text.strip():
                 location = macro.source.location(macro.offset)
-                if expansion := self._expander.try_expand(name, location):
+                if expansion := self.expansion_of(name, location):
                     constants.append(MacroConstant(name, expansion, location, location.line + macro.text.count("\r")))
         return sorted(constants, key=lambda constant: constant.location)

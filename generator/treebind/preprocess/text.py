@@ -89,7 +89,10 @@ class TextExpander:
         self._version = self._macros.version
         try:
             return self._expand_use(0, name) or ""
-        except (MacroError, TreebindError):
+        except MacroError:
+            return ""
+        except TreebindError as error:
+            self._diagnostics.warn(error.diagnostic.code, f"{error.diagnostic.message}, and is no constant", location)
             return ""
 
     def _begin(self, text: str, start: Location) -> None:
