@@ -23,6 +23,10 @@ set_target_properties(treebind_cuda_core PROPERTIES
 target_precompile_headers(treebind_cuda_core PRIVATE
   "$<$<COMPILE_LANGUAGE:CXX>:${CMAKE_CURRENT_SOURCE_DIR}/csrc/precompiled.h>")
 
+# The host's random fills rely on being vectorised, in every build type.
+set_source_files_properties(csrc/random/host_fill.cpp PROPERTIES
+  COMPILE_OPTIONS "-O3;-fno-math-errno;-fno-trapping-math" SKIP_PRECOMPILE_HEADERS ON)
+
 if(CMAKE_CUDA_COMPILER_LOADED)
   file(GLOB kernel_sources CONFIGURE_DEPENDS csrc/*/*.cu)
   target_sources(treebind_cuda_core PRIVATE ${kernel_sources})
@@ -35,5 +39,13 @@ if(CMAKE_CUDA_COMPILER_LOADED)
 endif()
 
 if(TREEBIND_CUDA_PYTHON)
-  include(generated/cpp/treebind.cmake)
+  include(generated/cpp/treebind-config.cmake)
+  treebind_add_module(treebind_cuda NO_REGENERATE)
+  target_link_libraries(_treebind_cuda PRIVATE treebind_cuda::core)
+  if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+    # Our copy of cudart must not stand in for that of another library in the process.
+    target_link_options(_treebind_cuda PRIVATE LINKER:--exclude-libs,ALL)
+  endif()
+  install(FILES headers/treebind_cuda/philox.h headers/treebind_cuda/philox_state.h
+          DESTINATION treebind_cuda/include/treebind_cuda)
 endif()

@@ -81,7 +81,8 @@ std::uintptr_t ArrayView::consumer_stream(int device_id) {
   const StreamState& stream =
       detail::current_stream_state(device_id < 0 ? current_device() : detail::resolve_device(device_id));
   // -1 asks for no ordering: a wait for work outside the capture would invalidate it.
-  return stream.capture_status().capturing ? static_cast<std::uintptr_t>(-1) : protocol_number(stream);
+  const bool capturing = stream.capture_status().capturing || detail::torch_is_capturing();
+  return capturing ? static_cast<std::uintptr_t>(-1) : protocol_number(stream);
 }
 
 void ArrayView::wait_for_stream(std::uintptr_t producer) {

@@ -74,7 +74,7 @@ std::uintptr_t Stream::handle() const {
   return state_->number();
 }
 
-std::pair<int, std::uintptr_t> Stream::cuda_stream() const {
+std::pair<int, std::uintptr_t> Stream::protocol_handle() const {
   if (active_backend().is_host) throw CudaError("a host stream is not a CUDA stream", "cudaErrorNotSupported", 801);
   return {0, handle()};
 }
@@ -151,6 +151,14 @@ std::string Stream::to_string() const {
 Stream current_stream(std::optional<int> device) { return Stream(current_state(resolve_device(device))); }
 
 Stream default_stream(std::optional<int> device) { return Stream(StreamState::default_of(resolve_device(device))); }
+
+Stream external_stream(const ForeignStream& stream, std::optional<int> device) {
+  const Stream wrapped = Stream::from_handle(stream.handle, device);
+  const auto both = std::make_shared<std::pair<std::shared_ptr<void>, Stream>>(stream.owner, wrapped);
+  return Stream(std::shared_ptr<StreamState>(both, &wrapped.state()));
+}
+
+Stream stream_or_current(const std::optional<Stream>& stream) { return stream ? *stream : current_stream(); }
 
 void set_stream(const Stream& stream) {
   stream.push();

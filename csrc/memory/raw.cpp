@@ -40,7 +40,8 @@ std::uintptr_t number_of(const void* pointer) { return reinterpret_cast<std::uin
 
 [[noreturn]] void reject(std::uintptr_t address) {
   std::ostringstream message;
-  message << "0x" << std::hex << address << " is not a live address from raw_alloc: it may have been deleted already";
+  message << "0x" << std::hex << address
+          << " is not a live address from caching_allocator_alloc: it may have been deleted already";
   throw std::invalid_argument(message.str());
 }
 
@@ -72,7 +73,7 @@ void* allocate(std::size_t size, int device, StreamHandle stream) {
 }
 
 void free(void* pointer, std::size_t, int, StreamHandle) {
-  if (!detail::is_retired()) raw_delete(number_of(pointer));
+  if (!detail::is_retired()) caching_allocator_delete(number_of(pointer));
 }
 
 void set_memory_fraction(double fraction, int device) { set_per_process_memory_fraction(fraction, device); }
@@ -114,12 +115,17 @@ std::uintptr_t entry_point(Function* function) {
 
 }  // namespace
 
-std::uintptr_t raw_alloc(std::int64_t nbytes, const std::optional<Stream>& stream) {
-  if (nbytes < 0) throw std::invalid_argument("negative size: " + std::to_string(nbytes));
-  return allocate_raw(stream ? stream->state() : detail::current_stream_state(current_device()), nbytes);
+std::uintptr_t caching_allocator_alloc(std::int64_t size, std::optional<int> device,
+                                       const std::optional<Stream>& stream) {
+  if (size < 0) throw std::invalid_argument("negative size: " + std::to_string(size));
+  if (!stream) return allocate_raw(detail::current_stream_state(detail::resolve_device(device)), size);
+  if (device && *device != stream->device()) {
+    throw std::invalid_argument("the stream belongs to device " + std::to_string(stream->device()));
+  }
+  return allocate_raw(stream->state(), size);
 }
 
-void raw_delete(std::uintptr_t address) {
+void caching_allocator_delete(std::uintptr_t address) {
   if (address == 0) return;
   std::unique_lock lock(registry().mutex);
   const auto entry = registry().allocations.extract(address);
@@ -128,7 +134,7 @@ void raw_delete(std::uintptr_t address) {
   entry.mapped().allocator->free(entry.mapped().block);
 }
 
-void raw_record_stream(std::uintptr_t address, const Stream& stream) {
+void caching_allocator_record_stream(std::uintptr_t address, const Stream& stream) {
   if (address != 0 && !record_raw(address, [&](int) { return stream.state().shared_from_this(); })) reject(address);
 }
 

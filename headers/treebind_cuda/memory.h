@@ -67,6 +67,9 @@ class MemPool {
   std::shared_ptr<detail::PoolHandle> handle_;
 };
 
+/// Returns its argument, for PyTorch's spelling `with use_mem_pool(pool):`.
+inline MemPool use_mem_pool(const MemPool& pool) { return pool; }
+
 /// The allocator's statistics, under the keys of `torch.cuda.memory_stats`.
 std::map<std::string, std::int64_t> memory_stats(std::optional<int> device = std::nullopt);
 
@@ -103,12 +106,13 @@ double get_per_process_memory_fraction(std::optional<int> device = std::nullopt)
 /// Replaces the settings from TREEBIND_CUDA_ALLOC_CONF, in the same syntax, for later allocations.
 void set_allocator_settings(const std::string& settings);
 
-/// Allocates for `stream` (by default, the current one) and returns the address, for `raw_delete`. 0 bytes give 0.
-std::uintptr_t raw_alloc(std::int64_t nbytes, const std::optional<Stream>& stream = std::nullopt);
-/// Frees an address from `raw_alloc`. 0 is ignored; any other address raises.
-void raw_delete(std::uintptr_t address);
-/// `Array.record_stream` for an address from `raw_alloc`.
-void raw_record_stream(std::uintptr_t address, const Stream& stream);
+/// Allocates raw memory for `stream` (by default, the current one), and returns its address. 0 bytes give 0.
+std::uintptr_t caching_allocator_alloc(std::int64_t size, std::optional<int> device = std::nullopt,
+                                       const std::optional<Stream>& stream = std::nullopt);
+/// Frees an address from `caching_allocator_alloc`. 0 is ignored; any other address raises.
+void caching_allocator_delete(std::uintptr_t address);
+/// `Array.record_stream` for an address from `caching_allocator_alloc`.
+void caching_allocator_record_stream(std::uintptr_t address, const Stream& stream);
 
 /// Calls `observer(device, requested, reserved, free)` before each OutOfMemoryError. It may take a snapshot.
 /// Returns a key for `detach_out_of_memory_observer`.

@@ -21,6 +21,12 @@ class StreamState;
 struct EventState;
 }  // namespace detail
 
+/// Another library's stream: its `cudaStream_t` as an int, or an object with `__cuda_stream__`, which is kept alive.
+struct ForeignStream {
+  std::uintptr_t handle = 0;
+  std::shared_ptr<void> owner;
+};
+
 /// When a stream's batch of commands goes to the device.
 enum class SyncType {
   /// Leave it in the batch.
@@ -60,9 +66,12 @@ class Stream {
   /// The `cudaStream_t`, for other libraries. Reading it commits the batch.
   /// @treebind property
   std::uintptr_t handle() const;
+  /// The same as `handle`, under PyTorch's name.
+  /// @treebind property
+  std::uintptr_t cuda_stream() const { return handle(); }
   /// The `__cuda_stream__` protocol: its version and the handle. Absent on the host back end.
   /// @treebind rename = "__cuda_stream__"
-  std::pair<int, std::uintptr_t> cuda_stream() const;
+  std::pair<int, std::uintptr_t> protocol_handle() const;
 
   /// Commits the batch as `sync` says. By default, waits for all work and completion handlers of the stream.
   /// @treebind release_gil
@@ -163,6 +172,14 @@ Stream current_stream(std::optional<int> device = std::nullopt);
 
 /// The stream that is current until another is chosen: CUDA's legacy default stream.
 Stream default_stream(std::optional<int> device = std::nullopt);
+
+/// Wraps another library's stream, like `Stream.from_handle`.
+/// @treebind rename = "ExternalStream"
+Stream external_stream(const ForeignStream& stream, std::optional<int> device = std::nullopt);
+
+/// Returns its argument, for PyTorch's spelling `with stream(s):`. None stands for the current stream.
+/// @treebind rename = "stream"
+Stream stream_or_current(const std::optional<Stream>& stream);
 
 /// Makes `stream`, and its device, current in this thread.
 void set_stream(const Stream& stream);
