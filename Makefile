@@ -49,6 +49,9 @@ format: $(VENV)/.tools ## Format the Python and the hand-written C++
 check-generated: $(VENV)/.tools ## Fail if generated/ is stale
 	"$(BIN)/treebind" generate --check
 
+check-api: $(VENV)/.tools ## Fail if treebind_cuda breaks callers of its last release
+	"$(BIN)/treebind" diff api/released.json --accept api/accepted.toml
+
 clean: ## Remove the build folder and the virtual environment
 	rm -rf $(BUILD) $(VENV)
 

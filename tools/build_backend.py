@@ -33,15 +33,16 @@ ConfigSettings = dict[str, str | list[str]] | None
 
 
 def get_requires_for_build_wheel(config_settings: ConfigSettings = None) -> list[str]:
-    return build.get_requires_for_build_wheel(config_settings) + _cuda_wheels()
+    return build.get_requires_for_build_wheel(config_settings) + _cuda_wheels(config_settings)
 
 
 def get_requires_for_build_editable(config_settings: ConfigSettings = None) -> list[str]:
-    return build.get_requires_for_build_editable(config_settings) + _cuda_wheels()
+    return build.get_requires_for_build_editable(config_settings) + _cuda_wheels(config_settings)
 
 
-def _cuda_wheels() -> list[str]:
-    unwanted = _is_on("TREEBIND_GENERATOR_ONLY") or _is_on("TREEBIND_CUDA_HOST_ONLY")
+def _cuda_wheels(config_settings: ConfigSettings) -> list[str]:
+    pure = (config_settings or {}).get("wheel.cmake") == "false"
+    unwanted = pure or _is_on("TREEBIND_GENERATOR_ONLY") or _is_on("TREEBIND_CUDA_HOST_ONLY")
     installed = os.environ.get("CUDACXX") or shutil.which("nvcc")
     published = sys.platform == "linux" and platform.machine() in ("x86_64", "aarch64")
     return ["cuda-toolkit[nvcc,cccl]==13.0.*"] if published and not installed and not unwanted else []
