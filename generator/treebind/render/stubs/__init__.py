@@ -10,7 +10,7 @@ from treebind.render.stubs.conflicts import Conflicts
 from treebind.render.stubs.erasure import erase
 from treebind.render.templates import render_template
 from treebind.surface.index import Index
-from treebind.surface.items import Attribute, Module, Surface
+from treebind.surface.items import Attribute, Class, Item, Module, Surface
 from treebind.surface.snapshot import write_snapshot
 
 
@@ -35,10 +35,9 @@ def render_package(surface: Surface, settings: Settings) -> dict[str, str]:
 
 
 def _render_init(module: Module, settings: Settings) -> str:
-    attributes = [member for member in module.members if isinstance(member, Attribute)]
-    variables = [attribute.name for attribute in attributes if attribute.accepts]
-    computed = [attribute.name for attribute in attributes if attribute.value is None or not attribute.value.literal]
-    names = {member.name for member in module.members} - {*variables, *computed}
+    variables = {member.name for member in module.members if isinstance(member, Attribute) and member.accepts}
+    lazy = {member.name for member in module.members if _is_made_on_demand(member)} | variables
+    names = {member.name for member in module.members} - lazy
     return render_template(
         "init.py.j2",
         settings,
@@ -46,9 +45,16 @@ def _render_init(module: Module, settings: Settings) -> str:
         doc=docstring_lines(module.doc),
         underscored=sorted(name for name in names if name.startswith("_")),
         variables=sorted(variables),
-        computed=bool(computed),
+        lazy=sorted(lazy),
         extra=_read_extra(settings.extra_python),
     )
+
+
+def _is_made_on_demand(item: Item) -> bool:
+    """Such a name is not in the extension's `__dict__`, so `import *` does not bring it."""
+    if isinstance(item, Attribute):
+        return item.glue is not None and item.glue.kind != "constant"
+    return isinstance(item, Class) and item.kind == "dict"
 
 
 def _read_extra(file: str | None) -> str:
