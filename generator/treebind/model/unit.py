@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Protocol
 
 from treebind.model.declarations import Declaration, Enum, Function, Record
@@ -23,6 +23,9 @@ class Model(Protocol):
     def roots(self) -> tuple[str, ...]:
         """The inputs that a source file must include, in order. These reach the others."""
 
+    def roots_for(self, files: Iterable[str]) -> tuple[str, ...]:
+        """The roots, in order, that a source file must include to see these files."""
+
     @property
     def files(self) -> Mapping[str, FileStamp]:
         """Every file that was read."""
@@ -42,6 +45,9 @@ class Model(Protocol):
 
     def is_function_macro(self, name: str) -> bool:
         """Whether a function-like macro of this name is defined after the last input."""
+
+    def is_object_macro(self, name: str) -> bool:
+        """Whether a macro replaces this name after the last input, so that code which spells it means something else."""
 
     def find(self, name: str) -> tuple[Declaration, ...]:
         """The declarations of a qualified name, members too, in any header."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -40,6 +40,9 @@ class Unit:
 
     @property
     def roots(self) -> tuple[str, ...]:
+        return self.source.roots
+
+    def roots_for(self, files: Iterable[str]) -> tuple[str, ...]:
         return self.source.roots
 
     @property
@@ -110,6 +113,9 @@ class Unit:
 
     def is_function_macro(self, name: str) -> bool:
         return self.source.is_function_macro(name)
+
+    def is_object_macro(self, name: str) -> bool:
+        return name in self.source.macros.current and self.source.expand_at_end(name).strip() != name
 
     def find(self, name: str) -> tuple[Declaration, ...]:
         path, operator, symbol = name.removeprefix("::").partition("operator")
