@@ -104,6 +104,8 @@ class Rule:
     """On a class template: it is a smart pointer."""
     release_gil: bool | None = None
     """Run it without the GIL; on a class, its destructor."""
+    reuse_result: bool | None = None
+    """On a function that returns an immutable object with `==`: while the result stays equal, so does its identity."""
     status: Status | Literal[False] | None = None
     """On a type or function: a failing result raises. False turns that off."""
 

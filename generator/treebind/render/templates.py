@@ -34,6 +34,8 @@ def render_template(template: str, settings: Settings, /, **context: object) -> 
     try:
         return _environment(settings.templates).get_template(template).render(context)
     except jinja2.TemplateSyntaxError as error:
-        raise TreebindError("bad-template", str(error.message), Location(error.filename or template, error.lineno)) from error
+        raise TreebindError(
+            "bad-template", str(error.message), Location(error.filename or template, error.lineno)
+        ) from error
     except jinja2.TemplateError as error:
         raise TreebindError("bad-template", f"cannot render {template}: {error}") from error

@@ -1,16 +1,111 @@
-"""How C++ implements each item of the surface."""
+"""How C++ implements each item of the surface. Templates lay these pieces out, and decide nothing."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+Needs = frozenset[str]
+"""Keys of `ModuleGlue.types`: the types whose definitions and casters some code relies on."""
 
 
-class AttributeGlue: ...
+@dataclass(frozen=True, slots=True)
+class Lambda:
+    parameters: tuple[str, ...]
+    statements: tuple[str, ...]
 
 
-class CallGlue: ...
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Ties:
+    """What a call does to lifetimes, by the index of the lambda's parameter. See `lifetimes.h`."""
+
+    borrowed: tuple[int, ...] = ()
+    retained: tuple[int, ...] = ()
+    retainer: int | Literal["result", "forever"] = 0
+    replaces: bool = False
+    freed: tuple[int, ...] = ()
 
 
-class ClassGlue: ...
+@dataclass(frozen=True, slots=True, kw_only=True)
+class CallGlue:
+    code: Lambda
+    role: Literal["function", "method", "operator", "constructor"]
+    defaults: tuple[str | None, ...] = ()
+    """For each Python parameter, C++ that gives its default as a `PyObject*`."""
+    unconverted: frozenset[str] = frozenset()
+    """Parameters that must not be converted implicitly, since the callee may change them."""
+    ties: Ties = Ties()
+    needs: Needs = frozenset()
 
 
-class EnumGlue: ...
+@dataclass(frozen=True, slots=True, kw_only=True)
+class AttributeGlue:
+    kind: Literal["property", "variable", "constant"]
+    """A property belongs to instances. A variable is read from C++ each time, and a constant once."""
+    value: str = ""
+    get: Lambda | None = None
+    get_ties: Ties = Ties()
+    set: Lambda | None = None
+    set_ties: Ties = Ties()
+    needs: Needs = frozenset()
 
 
-class ModuleGlue: ...
+@dataclass(frozen=True, slots=True, kw_only=True)
+class EnumGlue:
+    key: str
+    cpp: str
+    kind: Literal["Enum", "IntEnum", "IntFlag", "ScopedFlag", "Strings"]
+    enumerators: tuple[tuple[str, str, str], ...]
+    """The Python name, C++ name and doc of each."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Override:
+    """A virtual method of a trampoline."""
+
+    declaration: str
+    python_name: str
+    to_python: tuple[str, ...]
+    """Calls the Python override, and returns. Empty for a pure method that Python cannot implement."""
+    otherwise: str
+    noexcept: bool = False
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ClassGlue:
+    key: str
+    cpp: str
+    bases: tuple[str, ...] = ()
+    """C++ classes, or for an exception C++ that gives each base's Python type."""
+    options: tuple[str, ...] = ()
+    trampoline: str | None = None
+    overrides: tuple[Override, ...] = ()
+    statements: tuple[str, ...] = ()
+    """What else sets the class up. It is `scope` there."""
+    needs: Needs = frozenset()
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class TypeGlue:
+    """What a source file must declare before it can pass a type."""
+
+    kind: Literal["class", "enum", "dict", "via", "tensor", "holder", "none"]
+    cpp: str = ""
+    file: str = ""
+    """The header that defines it."""
+    include: str | None = None
+    values: Mapping[str, object] = field(default_factory=dict)
+    """What the template for this kind reads."""
+    needs: Needs = frozenset()
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ModuleGlue:
+    types: Mapping[str, TypeGlue]
+    type_order: tuple[tuple[str, ...], ...]
+    """The paths of the classes and enums, each after its bases and its enclosing class."""
+    string_enums: tuple[EnumGlue, ...]
+    roots: tuple[str, ...]
+    """The headers to include, in order."""
+    roots_of: Mapping[str, tuple[str, ...]]
+    """For each header that declares something in use, the roots that make it visible."""
+    uses_cuda_qualifiers: bool = False

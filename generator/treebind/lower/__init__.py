@@ -1,0 +1,73 @@
+"""Lowers the C++ model to the Python surface, with a reason for everything that is left out."""
+
+from collections.abc import Iterator, Mapping
+from types import MappingProxyType
+
+from treebind.config.settings import Settings
+from treebind.diagnostics import Diagnostics, TreebindError
+from treebind.lower.context import Context
+from treebind.lower.namespaces import HIDDEN
+from treebind.lower.package import PackageLowering
+from treebind.lower.rulebook import Rulebook
+from treebind.model.declarations import Alias, Declaration, Enum, Function, Record, Variable
+from treebind.model.unit import Model
+from treebind.surface.items import Origin, Surface
+
+
+def lower(
+    model: Model, settings: Settings, diagnostics: Diagnostics, *, left_out: Mapping[Origin, str] = MappingProxyType({})
+) -> Surface:
+    """`left_out` are declarations to skip, each with the compiler's message about it."""
+    rules = Rulebook(model, settings.rules)
+    declarations = [*model.declarations, *_requested(model, rules)]
+    candidates = [each for each in declarations if _may_be_bound(each, rules)]
+    context = Context.of(model, settings, rules, {each.scope for each in candidates}, left_out)
+    _check_root(context, declarations)
+    surface = PackageLowering(context).lower(declarations)
+    # A namespace with nothing bound does not count against merging another, but only lowering shows which those are.
+    bound = {
+        (outcome.name, outcome.location)
+        for outcome in surface.outcomes
+        if outcome.python is not None or outcome.reason == "compile-error"
+    }
+    populated = {each.scope for each in candidates if (each.name, each.location) in bound or isinstance(each, Enum)}
+    again = Context.of(model, settings, rules, populated, left_out)
+    if again.namespaces.root and again.namespaces.root != context.namespaces.root:
+        surface = PackageLowering(again).lower(declarations)
+    rules.report_unused(diagnostics)
+    return surface
+
+
+def _requested(model: Model, rules: Rulebook) -> Iterator[Declaration]:
+    """Declarations of other headers that a rule names in full."""
+    inputs = set(model.inputs)
+    for name in dict.fromkeys(rules.included_names()):
+        for declaration in model.find(name):
+            is_member = (
+                any(isinstance(outer, Record) for outer in model.find(declaration.scope))
+                if declaration.scope
+                else False
+            )
+            if declaration.location.file not in inputs and not is_member:
+                yield declaration
+
+
+def _may_be_bound(declaration: Declaration, rules: Rulebook) -> bool:
+    rule = rules.of(declaration)
+    if rule.exclude or (not rule.include and HIDDEN.intersection(declaration.scope.split("::"))):
+        return False
+    if isinstance(declaration, Record) and not declaration.complete:
+        return False
+    return isinstance(declaration, Function | Variable | Record | Enum | Alias) and (
+        not declaration.template or bool(rule.instantiate)
+    )
+
+
+def _check_root(context: Context, declarations: list[Declaration]) -> None:
+    root = context.namespaces.root
+    if context.settings.root_namespace and not any(
+        context.namespaces.visible(each.scope)[: len(root)] == root for each in declarations
+    ):
+        names = sorted({each.scope for each in declarations if each.scope})
+        message = f"the inputs declare nothing in `{context.settings.root_namespace}`"
+        raise TreebindError("bad-root-namespace", message, fix=f"set root_namespace to one of: {', '.join(names[:8])}")

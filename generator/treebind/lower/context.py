@@ -1,0 +1,74 @@
+"""What every lowering rule may consult."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+from treebind.config.rules import Rule
+from treebind.config.settings import Settings
+from treebind.lower.conversion import Conversion
+from treebind.lower.hierarchy import Hierarchy
+from treebind.lower.namespaces import Namespaces
+from treebind.lower.registry import Registry
+from treebind.lower.report import Report, origin
+from treebind.lower.rulebook import Rulebook
+from treebind.lower.skip import Skip
+from treebind.lower.traits import TraitTable
+from treebind.model.declarations import Declared, Enumerator, Unreadable
+from treebind.model.unit import Model
+from treebind.surface.glue import TypeGlue
+from treebind.surface.items import Origin
+
+
+@dataclass(frozen=True, slots=True)
+class StatusException:
+    name: str
+    tag: str
+    """The C++ type that the Python class is filed under."""
+    attributes: set[str]
+
+
+@dataclass(frozen=True, slots=True)
+class EnumMember:
+    name: str
+    cpp: str
+    enumerator: Enumerator
+
+
+@dataclass(frozen=True, slots=True)
+class Context:
+    model: Model
+    settings: Settings
+    rules: Rulebook
+    hierarchy: Hierarchy
+    traits: TraitTable
+    namespaces: Namespaces
+    types: Registry
+    report: Report
+    left_out: Mapping[Origin, str]
+    casters: dict[str, TypeGlue] = field(default_factory=dict)
+    """Types that a rule converts, by the key that `needs` uses."""
+    statuses: dict[str, StatusException] = field(default_factory=dict)
+    """The exception classes that `status` rules raise, likewise."""
+    implicit_sources: dict[str, list[Conversion]] = field(default_factory=dict)
+    enum_members: dict[str, list[EnumMember]] = field(default_factory=dict)
+
+    @staticmethod
+    def of(
+        model: Model, settings: Settings, rules: Rulebook, populated: Iterable[str], left_out: Mapping[Origin, str]
+    ) -> "Context":
+        hierarchy = Hierarchy(model)
+        namespaces = Namespaces(model, settings, rules, populated)
+        types = Registry(model, settings, rules, namespaces)
+        traits = TraitTable(model, hierarchy)
+        return Context(model, settings, rules, hierarchy, traits, namespaces, types, Report(model.inputs), left_out)
+
+    def admit(self, declaration: Declared) -> Rule:
+        """The declaration's rule. Raises `Skip` if nothing of any kind is to be made of it."""
+        rule = self.rules.of(declaration)
+        if rule.exclude:
+            raise Skip("excluded", "a rule excludes it", "include = true", intended=True)
+        if isinstance(declaration, Unreadable):
+            raise Skip("objective-c" if declaration.objective_c else "unreadable", declaration.why)
+        if self.left_out and (message := self.left_out.get(origin(declaration))):
+            raise Skip("compile-error", message, "exclude = true")
+        return rule

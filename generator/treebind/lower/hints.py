@@ -1,0 +1,89 @@
+"""What names suggest about pointers. Every decision that rests on these is reported as a guess."""
+
+from treebind.lower.naming import words
+
+
+def _set(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_COUNTS = _set("n count cnt num nb nmemb nitems nelem nelems nelements numel argc")
+_SIZES = _COUNTS | _set("size sz len length capacity cap nbytes bytes cb")
+_SIZE_ENDINGS = ("size", "len", "length", "count", "capacity")
+_BUFFERS = _set(
+    "data args argv matrix mat buffer buf array arr list vec vector table dst dest src begin first start block "
+    "image key digest hash iv xyz rgb rgba row col column memory mem storage payload quat lut histogram"
+)
+_NOT_PLURAL = _set(
+    "status address class success pass process access radius axis basis bias alias pos res is has s ms us ns"
+)
+_RESULTS = _SIZES | _set("out output result res ret value val error err status code ok success found index id")
+_STORING = _set("set add register")
+_ALSO_STORING = _set(
+    "attach adopt append assign bind connect emplace enqueue insert install link listen prepend push subscribe use watch"
+)
+_QUERIES = _set("get is has can num count find query")
+
+
+def is_size(name: str) -> bool:
+    parts = words(name)
+    if not parts:
+        return False
+    return parts[-1] in _SIZES or parts[-1].endswith(_SIZE_ENDINGS) or parts[0] in _COUNTS | {"size", "len", "length"}
+
+
+def is_count(name: str) -> bool:
+    return bool(_COUNTS.intersection(words(name)))
+
+
+def is_array(name: str) -> bool:
+    """A plural or buffer-like name. `numItems` counts items; it does not hold them."""
+    parts = [word for word in words(name) if word not in ("p", "ptr", "out", "in")]
+    if not parts or (is_size(name) and parts[-1] != "bytes") or parts[0] in _COUNTS:
+        return False
+    last = parts[-1]
+    return (
+        last in _BUFFERS or last.endswith(("buf", "buffer", "data")) or (last.endswith("s") and last not in _NOT_PLURAL)
+    )
+
+
+def is_result(name: str) -> bool:
+    return bool(_RESULTS.intersection(words(name))) or is_size(name)
+
+
+def is_range(first: str, second: str) -> bool:
+    return bool({"begin", "first", "start", "beg"}.intersection(words(first))) and bool(
+        {"end", "last"}.intersection(words(second))
+    )
+
+
+def takes_ownership(function: str) -> bool:
+    return bool({"own", "owned", "owning", "adopt", "free"}.intersection(words(function)))
+
+
+def pins_buffers(function: str) -> bool:
+    parts = words(function)
+    return bool({"inplace", "ref", "reference", "insitu"}.intersection(parts)) or "inplace" in "".join(parts)
+
+
+def may_retain_scalars(function: str, is_member: bool) -> bool:
+    return _verb_in(function, _STORING | {"define", "bind"}, is_member)
+
+
+def may_retain_objects(function: str, is_member: bool) -> bool:
+    return _verb_in(function, _STORING | _ALSO_STORING, is_member)
+
+
+def _verb_in(function: str, verbs: frozenset[str], is_member: bool) -> bool:
+    """A method starts with its verb. A C function has its library and type first: `zip_file_set_source`."""
+    parts = words(function)
+    if is_member:
+        return bool(parts) and parts[0] in verbs
+    return bool(verbs.intersection(parts)) and not _QUERIES.intersection(parts)
+
+
+def frees(function: str) -> bool:
+    parts = words(function)
+    measures = _SIZES | {"space", "slots", "list", "memory"}
+    is_query = bool(_QUERIES.intersection(parts)) or (parts[-2:-1] == ("free",) and parts[-1] in measures - {"list"})
+    return bool({"free", "destroy", "delete", "dispose"}.intersection(parts)) and not is_query

@@ -1,0 +1,49 @@
+"""Converting constructors: what may be passed where a class is read."""
+
+from contextlib import suppress
+
+from treebind.lower.context import Context
+from treebind.lower.conversion import Conversion
+from treebind.lower.converting import convert
+from treebind.lower.cpp_types import referent
+from treebind.lower.hierarchy import functions_of
+from treebind.lower.hints import is_array
+from treebind.lower.registry import Entry
+from treebind.lower.skip import Skip
+from treebind.lower.traits import self_parameter
+from treebind.model.declarations import Function
+from treebind.model.types import Reference, is_const, unaliased
+from treebind.surface.types import NONE, PyType, Union, union
+
+
+def sources(context: Context, entry: Entry) -> list[Conversion]:
+    """The types that convert to a class, the pickiest first."""
+    if entry.key not in context.implicit_sources:
+        found: dict[str, Conversion] = {}
+        if entry.kind == "class" and not context.hierarchy.is_abstract(entry.record):
+            for constructor in functions_of(entry.record, "constructor"):
+                with suppress(Skip):
+                    if source := _source(context, entry, constructor):
+                        found.setdefault(source.wire or source.cpp, source)
+        context.implicit_sources[entry.key] = sorted(found.values(), key=lambda source: source.rank)
+    return context.implicit_sources[entry.key]
+
+
+def source_types(context: Context, entry: Entry) -> tuple[PyType, ...]:
+    together = union(NONE, *(source.accepts or NONE for source in sources(context, entry)))
+    return together.options[:-1] if isinstance(together, Union) else ()
+
+
+def _source(context: Context, entry: Entry, constructor: Function) -> Conversion | None:
+    parameters = constructor.parameters
+    is_usable = constructor.access == "public" and not constructor.deleted and constructor.template is None
+    if not is_usable or constructor.explicit or not parameters or self_parameter(constructor, entry.record):
+        return None
+    declared = unaliased(parameters[0].type)
+    if not all(parameter.default for parameter in parameters[1:]) or context.admit(constructor).array:
+        return None
+    source = convert(context, referent(declared))
+    is_written = isinstance(declared, Reference) and not declared.rvalue and not is_const(declared.target)
+    if (is_written and source.category != "object") or (source.category == "pointer" and is_array(parameters[0].name)):
+        return None
+    return source if source.accepts not in (None, NONE) and source.category != "handle" else None

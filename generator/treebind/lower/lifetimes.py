@@ -1,0 +1,155 @@
+"""Which arguments a call ties to its result or to its receiver.
+
+- A borrowed result, or a handle returned by value, keeps the receiver and the class arguments. If the handle can point
+  to text or numbers, it keeps those arguments too.
+- A constructor keeps its class arguments, and its text and buffers if the class can point to them.
+- A function named like a setter has its receiver keep the objects that are passed by pointer.
+- A function named with `inplace` or `ref` pins its buffers, and one named like a destructor invalidates its handle.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from treebind.lower import hints
+from treebind.lower.cpp_types import builtin_name, class_in, pointee, referent, std_name, type_arguments
+from treebind.lower.naming import words
+from treebind.lower.steps import Call, Output, Step
+from treebind.lower.traits import self_parameter
+from treebind.model.declarations import Record, Variable
+from treebind.model.types import Named, Type, is_const, unaliased
+from treebind.surface.glue import Ties
+
+_OBJECTS = ("reference", "pointer", "handle", "view", "smart")
+
+
+@dataclass(frozen=True, slots=True)
+class _Argument:
+    position: int
+    step: Step
+    name: str
+    holds: str
+
+
+def plan_ties(call: Call, steps: list[Step], outputs: list[Output], owner: Record | None) -> tuple[Ties, list[str]]:
+    """The ties, and what was guessed. `owner` is the class of `self`, if there is one."""
+    inputs = [(step, step.input) for step in steps if step.input]
+    arguments = [_Argument(at, step, taken.name, taken.holds) for at, (step, taken) in enumerate(inputs, bool(owner))]
+    if owner and call.function.kind == "constructor":
+        return _of_constructor(call, arguments, owner)
+    guesses: list[str] = []
+    borrowed: list[int] = []
+    if any(output.borrows for output in outputs):
+        views_data = any(output.views_data for output in outputs)
+        held = (a for a in arguments if a.holds in _OBJECTS or (a.holds == "data" and (views_data or _has_objects(a))))
+        borrowed = [0] * bool(owner) + [argument.position for argument in held]
+        guesses += [] if call.rule.owned else ["the result is borrowed: Python never deletes it"] * _is_raw(call, steps)
+    retainer, candidates = _receiver(call, arguments, owner)
+    retained = _retained(call, candidates, owner, guesses)
+    if retainer == "forever" and any(output.borrows for output in outputs) and all(a.holds == "data" for a in retained):
+        retainer = "result"
+    freed = _freed(call, arguments, guesses)
+    positions = tuple(argument.position for argument in retained)
+    return Ties(
+        borrowed=tuple(borrowed), retained=positions, retainer=retainer if positions else 0, freed=freed
+    ), guesses
+
+
+def _has_objects(argument: _Argument) -> bool:
+    return bool(argument.step.conversion and argument.step.conversion.has_objects)
+
+
+def _is_raw(call: Call, steps: list[Step]) -> bool:
+    returns_pointer = pointee(call.function.result) is not None
+    return returns_pointer or any(s.output and s.conversion and s.conversion.category == "pointer" for s in steps)
+
+
+def _of_constructor(call: Call, arguments: list[_Argument], owner: Record) -> tuple[Ties, list[str]]:
+    traits = call.context.traits.of_record(owner)
+    kinds = {"reference", "pointer", "handle", "view"} | ({"data"} if traits.points_to_data else set())
+    if self_parameter(call.function, owner) and not traits.points:
+        kinds = set()
+    pins = hints.pins_buffers(owner.simple_name)
+    kept = [
+        a
+        for a in arguments
+        if a.holds in kinds or (pins and a.holds) or call.listed(call.rule.keep_alive, a.step.index)
+    ]
+    return Ties(borrowed=tuple(a.position for a in kept)), [f"the new object keeps `{a.name}` alive" for a in kept]
+
+
+def _receiver(
+    call: Call, arguments: list[_Argument], owner: Record | None
+) -> tuple[int | Literal["result", "forever"], list[_Argument]]:
+    """Who keeps things, and the other arguments. A C function works on its first argument."""
+    if owner:
+        return 0, arguments
+    first = arguments[0] if len(arguments) > 1 and arguments[0].holds in ("reference", "pointer", "handle") else None
+    installs = hints.may_retain_objects(call.function.simple_name, True)
+    if first and not (
+        installs and _is_polymorphic(call, first) and not any(a.holds == "pointer" for a in arguments[1:])
+    ):
+        return first.position, arguments[1:]
+    return "forever", arguments
+
+
+def _is_polymorphic(call: Call, argument: _Argument) -> bool:
+    named = class_in(call.function.parameters[argument.step.index].type)
+    record = call.context.model.record(named) if named else None
+    return bool(record and call.context.hierarchy.is_polymorphic(record))
+
+
+def _retained(call: Call, arguments: list[_Argument], owner: Record | None, guesses: list[str]) -> list[_Argument]:
+    name = call.function.simple_name
+    stores = hints.may_retain_objects(name, call.function.kind != "function") and not call.function.const
+    points = owner is None or call.context.traits.of_record(owner).points_to_objects
+
+    def is_guessed(argument: _Argument) -> bool:
+        if argument.holds == "data":
+            is_buffer = argument.step.kind in ("buffer", "array")
+            return (is_buffer and hints.pins_buffers(name)) or bool(stores and owner and keeps_text(call, owner))
+        if argument.holds == "reference" and points:
+            is_mutable = not is_const(referent(call.function.parameters[argument.step.index].type))
+            return stores and (_is_polymorphic(call, argument) or (is_mutable and owner is not None))
+        return stores and (argument.holds == "pointer" or (argument.holds == "view" and points and owner is not None))
+
+    if call.rule.keep_alive is not None:
+        return [argument for argument in arguments if call.listed(call.rule.keep_alive, argument.step.index)]
+    retained = list(filter(is_guessed, arguments))
+    guesses += [f"`{argument.name}` is kept alive after the call" for argument in retained]
+    return retained
+
+
+def keeps_text(call: Call, record: Record) -> bool:
+    """Whether a class has a field that points to constant text, as opposed to a buffer of its own."""
+
+    def is_view(type_: Type) -> bool:
+        plain, target = unaliased(type_), pointee(type_)
+        if isinstance(plain, Named) and std_name(plain):
+            return std_name(plain).endswith(("string_view", "span")) or any(map(is_view, type_arguments(plain)))
+        return target is not None and is_const(target) and bool(builtin_name(target))
+
+    records = [record, *(parent for _, parent in call.context.hierarchy.ancestors(record))]
+    return any(isinstance(m, Variable) and not m.static and is_view(m.type) for each in records for m in each.members)
+
+
+def _freed(call: Call, arguments: list[_Argument], guesses: list[str]) -> tuple[int, ...]:
+    handles = [argument for argument in arguments if argument.holds == "handle"]
+    if call.rule.consumes is not None:
+        return tuple(argument.position for argument in handles if call.listed(call.rule.consumes, argument.step.index))
+    name = words(call.function.simple_name)
+    if not handles or not hints.frees(call.function.simple_name):
+        return ()
+    if len(arguments) > 1:
+        # `pool_free(pool, index)` frees something in the pool, and `free_node(tree, node)` the node.
+        verb = next(at for at, word in enumerate(name) if word in ("free", "destroy", "delete", "dispose"))
+        subject = set(name[verb + 1 :] or name[verb - 1 : verb])
+        matching = [a for a in handles if subject & {*words(a.name), *_type_words(call, a)[-1:]}]
+        only_flags = all(a.holds == "handle" or {"flags", "force", "options"} & set(words(a.name)) for a in arguments)
+        handles = matching[-1:] if name[verb + 1 :] or len(handles) > 1 or only_flags else []
+    guesses += [f"`{argument.name}` is unusable after the call" for argument in handles]
+    return tuple(argument.position for argument in handles)
+
+
+def _type_words(call: Call, argument: _Argument) -> tuple[str, ...]:
+    named = class_in(call.function.parameters[argument.step.index].type)
+    return tuple(word for word in words(named.name if named else "") if word not in ("s", "t", "st"))

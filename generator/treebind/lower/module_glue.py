@@ -1,0 +1,62 @@
+"""What the module's source files must include and declare, and the order in which types are registered."""
+
+from treebind.lower.context import Context
+from treebind.lower.registry import Entry
+from treebind.model import declarations as cpp
+from treebind.surface.glue import EnumGlue, ModuleGlue, TypeGlue
+from treebind.surface.items import Class, Enum, Module
+from treebind.surface.types import Own
+from treebind.surface.walk import Path, origins_of, walk
+
+
+def module_glue(context: Context, module: Module, available: set[str], string_enums: list[EnumGlue]) -> ModuleGlue:
+    types = {key: _type_glue(context, entry) for key, entry in context.types.entries.items() if key in available}
+    types |= {key: glue for key, glue in context.casters.items() if key in available}
+    for key, status in context.statuses.items():
+        if key in available and key not in types:
+            types[key] = TypeGlue(kind="none", cpp=status.tag, values={"tag": True})
+    files = {glue.file for glue in types.values() if glue.file}
+    files |= {origin.location.file for _, item in walk(module) for origin in origins_of(item)}
+    parts = (
+        part
+        for declaration in context.model.declarations
+        for part in (declaration, *getattr(declaration, "members", ()))
+    )
+    return ModuleGlue(
+        types=types,
+        type_order=_registration_order(module),
+        string_enums=tuple(string_enums),
+        roots=context.model.roots,
+        roots_of={file: context.model.roots_for([file]) for file in files},
+        uses_cuda_qualifiers=any(isinstance(part, cpp.Function | cpp.Variable) and part.cuda for part in parts),
+    )
+
+
+def _type_glue(context: Context, entry: Entry) -> TypeGlue:
+    file = entry.declaration.location.file
+    if isinstance(entry.declaration, cpp.Enum):
+        return TypeGlue(kind="enum", cpp=entry.cpp, file=file)
+    if entry.kind not in ("class", "opaque"):
+        return TypeGlue(kind="none", cpp=entry.cpp, file=file)
+    traits = context.traits.of_record(entry.record)
+    return TypeGlue(kind="class", cpp=entry.cpp, file=file, values={"copy": traits.copy, "move": traits.move})
+
+
+def _registration_order(module: Module) -> tuple[Path, ...]:
+    types = {path: item for path, item in walk(module) if isinstance(item, Class | Enum)}
+    order: dict[Path, None] = {}
+    entered: set[Path] = set()
+
+    def visit(path: Path) -> None:
+        if path in types and path not in entered:
+            entered.add(path)
+            item = types[path]
+            visit(path[:-1])
+            for base in item.bases if isinstance(item, Class) else ():
+                if isinstance(base, Own):
+                    visit(base.path)
+            order[path] = None
+
+    for path in types:
+        visit(path)
+    return tuple(order)

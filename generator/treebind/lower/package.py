@@ -1,0 +1,226 @@
+"""Lowers every declaration into its scope, and assembles the scopes into a package."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from treebind.lower import constants
+from treebind.lower.attributes import lower_macro, lower_variable
+from treebind.lower.calls import Site, check_callable
+from treebind.lower.classes import ClassLowering, lower_opaque, with_bases
+from treebind.lower.context import Context
+from treebind.lower.cpp_types import class_in, parameters_identity
+from treebind.lower.declaring import declare_types
+from treebind.lower.dicts import lower_dict
+from treebind.lower.enums import enum_glue, lower_enum
+from treebind.lower.exception_classes import lower_exception, lower_status
+from treebind.lower.functions import add_function
+from treebind.lower.module_glue import module_glue
+from treebind.lower.namespaces import Path
+from treebind.lower.operators import BIT_OPERATORS, FreeOperator, operand_of, symbol_of
+from treebind.lower.registry import Entry
+from treebind.lower.scopes import Scope
+from treebind.lower.skip import Skip, needless
+from treebind.model import declarations as cpp
+from treebind.surface.items import Class, Enum, Function, Item, Module, Surface
+from treebind.surface.walk import needs_of
+
+
+class PackageLowering:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._scopes: dict[Path, Scope] = {}
+        self._types: dict[str, Class | Enum] = {}
+        self._operators: defaultdict[str, list[FreeOperator]] = defaultdict(list)
+        self._flag_enums: set[str] = set()
+
+    def lower(self, declarations: Iterable[cpp.Declaration]) -> Surface:
+        context = self._context
+        visible = list(self._visible(declarations))
+        for _, path in visible:
+            for depth, name in enumerate(path):
+                self._scope(path[:depth]).submodules.add(name)
+        declare_types(context, visible)
+        declared = list(context.types.entries.values())
+        for entry in declared:
+            if entry.kind == "enum" and isinstance(entry.declaration, cpp.Enum) and not entry.declaration.scoped:
+                constants.export_members(self._scope(entry.path[:-1]), entry)
+        self._add_functions(visible, declared)
+        for declaration, path in sorted(visible, key=lambda pair: isinstance(pair[0], cpp.Macro)):
+            with self._scope(path).reporting(declaration):
+                self._add_value(self._scope(path), declaration)
+        for entry in declared:
+            self._lower_type(entry)
+        members = {path: scope.finish() for path, scope in list(self._scopes.items())}
+        available = self._add_needed_types(declared, members)
+        self._add_aliases(visible, declared, available)
+        return self._assemble(available)
+
+    def _scope(self, path: Path) -> Scope:
+        if path not in self._scopes:
+            self._scopes[path] = Scope(self._context, path)
+        return self._scopes[path]
+
+    def _visible(self, declarations: Iterable[cpp.Declaration]) -> Iterator[tuple[cpp.Declaration, Path]]:
+        context = self._context
+        for declaration in declarations:
+            hidden = context.namespaces.hidden_part(declaration.scope)
+            if hidden and not context.rules.of(declaration).include:
+                skip = Skip("hidden-namespace", f"`{hidden}` is left out", "include = true", intended=True)
+                context.report.skipped(declaration, skip)
+            else:
+                yield declaration, context.namespaces.path(declaration.scope)
+
+    def _add_functions(self, visible: list[tuple[cpp.Declaration, Path]], declared: list[Entry]) -> None:
+        """Free functions, and the friends that only their class declares."""
+        functions = [(each, path, False) for each, path in visible if isinstance(each, cpp.Function)]
+        seen = {(function.name, parameters_identity(function)) for function, _, _ in functions}
+        for entry in (entry for entry in declared if entry.kind == "class"):
+            for friend in entry.record.friends:
+                key = friend.name, parameters_identity(friend)
+                is_found = any(
+                    (named := class_in(p.type)) and named.name == entry.record.name for p in friend.parameters
+                )
+                if (
+                    key not in seen
+                    and is_found
+                    and friend.kind == "function"
+                    and (friend.defined or friend.defaulted or symbol_of(friend))
+                ):
+                    seen.add(key)
+                    functions.append(
+                        (replace(friend, access="public"), self._context.namespaces.public_path(friend.scope), True)
+                    )
+        siblings = defaultdict(list)
+        for function, _, _ in functions:
+            siblings[function.name].append(function)
+        for function, path, is_friend in functions:
+            with self._scope(path).reporting(function):
+                if symbol_of(function) and not self._context.admit(function).rename:
+                    self._assign_operator(function, is_friend)
+                else:
+                    add_function(
+                        self._scope(path), function, Site(siblings=siblings[function.name], is_friend=is_friend)
+                    )
+
+    def _assign_operator(self, function: cpp.Function, is_friend: bool) -> None:
+        context = self._context
+        check_callable(context, function)
+        entry, receiver = operand_of(context, function) or (None, 0)
+        if entry and entry.kind == "class":
+            self._operators[entry.key].append(FreeOperator(function, receiver, is_friend))
+        elif entry and entry.kind == "enum" and symbol_of(function) in BIT_OPERATORS:
+            self._flag_enums.add(entry.key)
+            context.report.bound(function, entry.path)
+        else:
+            raise Skip("no-counterpart", "none of its operands is a class of this module", 'rename = "..."')
+
+    def _add_value(self, scope: Scope, declaration: cpp.Declaration) -> None:
+        context = self._context
+        if isinstance(declaration, cpp.Variable):
+            scope.add(lower_variable(context, declaration, None), declaration)
+        elif isinstance(declaration, cpp.Enum) and declaration.unnamed:
+            constants.add_unnamed_enum(scope, declaration, None)
+        elif isinstance(declaration, cpp.Macro):
+            attribute = lower_macro(context, declaration)
+            if attribute.name in scope:
+                raise needless("name-collision", "it repeats another constant")
+            scope.add(attribute, declaration)
+        elif isinstance(declaration, cpp.Unreadable):
+            context.admit(declaration)
+
+    def _lower_type(self, entry: Entry, available: set[str] | None = None) -> None:
+        context, scope = self._context, self._scope(entry.path)
+        if entry.kind == "class":
+            self._types[entry.key] = ClassLowering(scope, entry).lower(self._operators[entry.key])
+        elif entry.kind == "exception":
+            self._types[entry.key] = lower_exception(context, entry, scope)
+        elif entry.kind == "dict":
+            self._types[entry.key] = lower_dict(context, entry, scope)
+        elif entry.kind == "enum":
+            self._types[entry.key] = lower_enum(context, entry, entry.key in self._flag_enums)
+        elif entry.kind != "strings":
+            self._types[entry.key] = lower_opaque(context, entry, scope, available or set())
+
+    def _add_needed_types(self, declared: list[Entry], members: dict[Path, list[Item]]) -> set[str]:
+        """Lowers the types from other headers that something bound needs. Returns the keys of all the module's types."""
+        context, entries = self._context, self._context.types.entries
+        pending = [entry.key for entry in declared]
+        pending += [key for items in members.values() for item in items for key in needs_of(item)]
+        by_path = {entry.path: entry.key for entry in entries.values()}
+        available: set[str] = set()
+        while pending:
+            key = pending.pop()
+            if key in available:
+                continue
+            available.add(key)
+            if entry := entries.get(key):
+                if key not in self._types and entry.kind not in ("opaque", "strings"):
+                    self._lower_type(entry)
+                    by_path = {each.path: each.key for each in entries.values()}
+                pending += filter(None, [by_path.get(entry.path[:-1])])
+                pending += needs_of(self._types[key]) if key in self._types else ()
+            pending += context.casters[key].needs if key in context.casters else ()
+        for entry in (entry for entry in list(entries.values()) if entry.key in available):
+            lowered = self._types.get(entry.key)
+            if entry.kind == "opaque":
+                self._lower_type(entry, available)
+            elif entry.kind == "class" and isinstance(lowered, Class):
+                self._types[entry.key] = with_bases(context, entry, lowered, available)
+            elif (
+                entry.kind == "enum" and not entry.from_inputs and isinstance(lowered, Enum) and lowered.base != "Enum"
+            ):
+                constants.export_members(self._scope(entry.path[:-1]), entry)
+        return available
+
+    def _add_aliases(
+        self, visible: list[tuple[cpp.Declaration, Path]], declared: list[Entry], available: set[str]
+    ) -> None:
+        nested = [
+            (m, e.path)
+            for e in declared
+            if isinstance(e.declaration, cpp.Record)
+            for m in e.declaration.members
+            if m.access == "public"
+        ]
+        for declaration, path in (*visible, *nested):
+            if isinstance(declaration, cpp.Alias):
+                with self._scope(path).reporting(declaration):
+                    constants.add_alias(self._scope(path), declaration, available)
+
+    def _assemble(self, available: set[str]) -> Surface:
+        context = self._context
+        types = {context.types.entries[key].path: item for key, item in self._types.items() if key in available}
+        for key, status in context.statuses.items():
+            if key in available and key not in self._types:
+                types[(status.name,)] = lower_status(key, status)
+        children: defaultdict[Path, dict[str, None]] = defaultdict(dict)
+        finished = {path: scope.finish() for path, scope in self._scopes.items()}
+        for path in (*types, *(path for path, items in finished.items() if items)):
+            for depth, name in enumerate(path):
+                children[path[:depth]][name] = None
+
+        def build(path: Path) -> Item:
+            members = (*(build((*path, name)) for name in children[path]), *finished.get(path, ()))
+            item = types.get(path) or Module(name=path[-1] if path else context.settings.module)
+            if isinstance(item, Class):
+                return replace(item, members=(*item.members, *members), disabled=_disabled(members))
+            return replace(item, members=members) if isinstance(item, Module) else item
+
+        module = build(())
+        assert isinstance(module, Module)
+        strings = [
+            enum_glue(context, e, False)
+            for e in context.types.entries.values()
+            if e.kind == "strings" and e.key in available
+        ]
+        return Surface(
+            module=module, outcomes=context.report.outcomes, glue=module_glue(context, module, available, strings)
+        )
+
+
+def _disabled(members: tuple[Item, ...]) -> tuple[str, ...]:
+    """Equality without a hash is unhashable, and a subscript alone must not make Python iterate for ever."""
+    names = {member.name for member in members if isinstance(member, Function)}
+    pairs = (("__eq__", "__hash__"), ("__getitem__", "__iter__"))
+    return tuple(missing for present, missing in pairs if present in names and missing not in names)

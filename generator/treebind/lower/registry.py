@@ -1,0 +1,160 @@
+"""The classes and enums that the module has: those of the inputs, and those that a signature turns out to need."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from treebind.config.rules import Rule
+from treebind.config.settings import Settings
+from treebind.lower.cpp_types import alias_names, identity, rewritten
+from treebind.lower.hierarchy import type_of
+from treebind.lower.namespaces import Namespaces, Path
+from treebind.lower.naming import identifier, python_name, unique
+from treebind.lower.rulebook import Rulebook
+from treebind.lower.skip import Skip
+from treebind.model.declarations import Declared, Enum, Function, Record, Variable
+from treebind.model.spelling import spell
+from treebind.model.types import Builtin, Named, Opaque, Type, ValueArgument, unqualified
+from treebind.model.unit import Model
+
+Kind = Literal["class", "opaque", "handle", "enum", "strings", "exception", "dict"]
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    key: str
+    kind: Kind
+    declaration: Record | Enum
+    path: Path
+    cpp: str
+    rule: Rule
+    from_inputs: bool
+
+    @property
+    def record(self) -> Record:
+        assert isinstance(self.declaration, Record)
+        return self.declaration
+
+
+def declared_type(declaration: Record | Enum) -> Named:
+    return type_of(declaration) if isinstance(declaration, Record) else Named(declaration.name, kind="enum")
+
+
+class Registry:
+    def __init__(self, model: Model, settings: Settings, rules: Rulebook, namespaces: Namespaces) -> None:
+        self._model, self._settings, self._rules, self._namespaces = model, settings, rules, namespaces
+        self.entries: dict[str, Entry] = {}
+        self.refused: dict[str, Skip] = {}
+        """Types of the inputs that signatures may not use, with the reason."""
+        self.reserved: defaultdict[Path, set[str]] = defaultdict(set)
+        """Names that a type from another header must leave to the inputs."""
+        self._type_names: defaultdict[Path, set[str]] = defaultdict(set)
+        self._spelled: dict[Type, str] = {}
+
+    def key(self, type_: Named) -> str:
+        if type_.args is None and type_.parent is None:
+            return type_.name
+        record = self._model.record(type_) if type_.kind == "class" else None
+        return identity(unqualified(record.instance if record and record.instance else type_))
+
+    def get(self, type_: Named) -> Entry | None:
+        return self.entries.get(self.key(type_))
+
+    def add(
+        self, declaration: Record | Enum, kind: Kind, path: Path, rule: Rule, *, type_: Named, from_inputs: bool = True
+    ) -> Entry:
+        if path[-1] in self._type_names[path[:-1]]:
+            raise Skip("name-collision", f"another type is named `{path[-1]}`", f'rename = "{path[-1]}2"')
+        entry = Entry(self.key(type_), kind, declaration, path, self.spell(type_), rule, from_inputs)
+        self._type_names[path[:-1]].add(path[-1])
+        self.entries[entry.key] = entry
+        return entry
+
+    def is_type_name(self, path: Path) -> bool:
+        return path[-1] in self._type_names[path[:-1]]
+
+    def spell(self, type_: Type, declarator: str = "") -> str:
+        """C++ that names the type in any scope. Raises `Skip` if code outside the library cannot name it."""
+        if declarator:
+            return spell(rewritten(type_, self._absolute), declarator)
+        if type_ not in self._spelled:
+            self._spelled[type_] = spell(rewritten(type_, self._absolute))
+        return self._spelled[type_]
+
+    def _absolute(self, type_: Builtin | Named) -> Type:
+        if isinstance(type_, Builtin) or (type_.kind == "std" and not type_.parent):
+            return type_
+        if type_.kind in ("unknown", "parameter"):
+            advice = "add the folder of the header that declares it with -I"
+            raise Skip("unknown-type", f"no header that was found declares `{type_.name}`", advice=advice)
+        declaration = self.declaration(type_)
+        if declaration and declaration.access != "public":
+            raise Skip("private-type", f"`{type_.name}` is not public")
+        if any(isinstance(argument, Opaque) for argument in type_.args or ()):
+            raise Skip("unsupported-type", f"the arguments of `{spell(type_)}` could not be resolved")
+        own = spell(Named(type_.name.rpartition("::")[2], type_.args))
+        outer = type_.parent or self.enclosing_class(declaration)
+        name = f"{self.spell(outer)}::{own}" if outer else "::" + spell(Named(type_.name, type_.args))
+        if isinstance(declaration, Record) and declaration.unnamed:
+            name = f"std::remove_all_extents_t<decltype({name})>"
+        elif declaration and any(isinstance(other, Function | Variable) for other in self._model.find(type_.name)):
+            # `struct stat` needs its keyword, since the function `stat` hides it.
+            name = f"::treebind::Same<{declaration.key if isinstance(declaration, Record) else 'enum'} {name}>"
+        return replace(type_, name=name, args=None, parent=None)
+
+    def declaration(self, type_: Named) -> Record | Enum | None:
+        if type_.kind == "std":
+            return None
+        return self._model.enum(type_) if type_.kind == "enum" else self._model.record(type_)
+
+    def enclosing_class(self, declaration: Declared | None) -> Named | None:
+        if not declaration or not declaration.scope:
+            return None
+        found = (item for item in self._model.find(declaration.scope) if isinstance(item, Record))
+        return Named(declaration.scope) if any(item.template is None for item in found) else None
+
+    def require(self, written: Type, kind: Kind) -> Entry:
+        """The entry of a class or enum, which is made as `kind` if the inputs do not bind the type."""
+        type_ = unqualified(written)
+        assert isinstance(type_, Named)
+        if entry := self.get(type_):
+            return entry
+        if refusal := self.refused.get(self.key(type_)):
+            raise refusal
+        self.spell(type_)
+        declaration = self.declaration(type_)
+        if declaration is None:
+            raise Skip("unknown-type", f"the definition of `{spell(type_)}` could not be read")
+        rule = self._rules.of_type(written)
+        if rule.exclude:
+            raise excluded_type(type_.name)
+        outer = type_.parent or self.enclosing_class(declaration)
+        scope = self.require(outer, "opaque").path if outer else self._free_module(declaration.scope)
+        name = python_name(self._foreign_name(written, type_), rule, self._settings, recase=False)
+        name = unique(name, self.reserved[scope] | self._type_names[scope])
+        if isinstance(declaration, Record) and (type_.parent or type_.args is not None) and not declaration.instance:
+            declaration = replace(declaration, instance=type_)
+        return self.add(declaration, kind, (*scope, name), rule, type_=type_, from_inputs=False)
+
+    def _free_module(self, namespace: str) -> Path:
+        """The namespace's submodule, or the nearest one above it whose name nothing else has."""
+        path = self._namespaces.public_path(namespace)
+        taken = (i for i, name in enumerate(path) if name in self.reserved[path[:i]] | self._type_names[path[:i]])
+        return path[: next(taken, len(path))]
+
+    def _foreign_name(self, written: Type, type_: Named) -> str:
+        """Its own name, unless that is a template's or a private-looking tag and an alias offers a better one."""
+        name = type_.name.rpartition("::")[2]
+        if type_.args is None and not name.startswith("_"):
+            return name
+        aliases = [a for a in alias_names(written) if not any(self.enclosing_class(d) for d in self._model.find(a))]
+        if aliases:
+            return aliases[-1].rpartition("::")[2]
+        parts = (a.code if isinstance(a, ValueArgument) else spell(a) for a in type_.args or ())
+        return identifier("_".join([name, *(identifier(part.rpartition("::")[2]) for part in parts)]))
+
+
+def excluded_type(name: str) -> Skip:
+    return Skip(
+        "excluded-type", f"it needs `{name}`, which a rule excludes", "include = true", match=name, intended=True
+    )

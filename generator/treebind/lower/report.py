@@ -1,0 +1,94 @@
+"""Records what became of each declaration."""
+
+from collections.abc import Iterable, Iterator
+
+from treebind.lower.namespaces import Path
+from treebind.lower.skip import Skip
+from treebind.model.declarations import (
+    Alias,
+    Declared,
+    Enum,
+    Enumerator,
+    Function,
+    Macro,
+    Record,
+    Unreadable,
+    Using,
+    Variable,
+)
+from treebind.model.spelling import spell
+from treebind.surface.items import Origin, Outcome
+
+_KINDS = {Record: "class", Enum: "enum", Enumerator: "enumerator", Alias: "alias", Macro: "macro", Using: "using"}
+
+
+def origin(declaration: Declared) -> Origin:
+    return Origin(declaration.name, declaration.location)
+
+
+def public_parts(declaration: Declared) -> Iterator[Declared]:
+    """A declaration and everything public inside it."""
+    if not (isinstance(declaration, Enum | Record) and declaration.unnamed):
+        yield declaration
+    if isinstance(declaration, Enum):
+        yield from declaration.enumerators
+    elif isinstance(declaration, Record):
+        for member in declaration.members:
+            if member.access == "public" or isinstance(member, Unreadable):
+                yield from public_parts(member)
+
+
+class Report:
+    """Holds one outcome for each declaration of the inputs. Once anything serves a declaration, it counts as bound."""
+
+    def __init__(self, inputs: Iterable[str]) -> None:
+        self._inputs = frozenset(inputs)
+        self._outcomes: dict[tuple[object, ...], Outcome] = {}
+
+    def bound(self, declaration: Declared, path: Path, guesses: Iterable[str] = ()) -> None:
+        key = _key(declaration)
+        if key not in self._outcomes or self._outcomes[key].python is None:
+            self._put(key, declaration, ".".join(path), None, guesses)
+
+    def skipped(self, declaration: Declared, skip: Skip) -> None:
+        """Also skips what is inside it."""
+        for part in public_parts(declaration):
+            if (key := _key(part)) not in self._outcomes:
+                self._put(key, part, None, skip, (), declaration.name)
+
+    def _put(
+        self,
+        key: tuple[object, ...],
+        item: Declared,
+        python: str | None,
+        skip: Skip | None,
+        guesses: Iterable[str],
+        cause: str = "",
+    ) -> None:
+        if item.location.file not in self._inputs or (item.access != "public" and not isinstance(item, Unreadable)):
+            return
+        is_function = isinstance(item, Function)
+        self._outcomes[key] = Outcome(
+            name=item.name,
+            kind=item.kind if isinstance(item, Function | Variable) else _KINDS.get(type(item), "unreadable"),
+            location=item.location,
+            signature=str(key[-1]) if is_function else "",
+            python=python,
+            reason=skip.reason if skip else "",
+            detail=skip.detail if skip else "",
+            fix=skip.fix(cause) if skip else "",
+            guesses=(*item.guesses, *dict.fromkeys(guesses)),
+            intended=bool(skip and skip.intended),
+        )
+
+    @property
+    def outcomes(self) -> tuple[Outcome, ...]:
+        return tuple(sorted(self._outcomes.values(), key=lambda outcome: (outcome.location, outcome.name)))
+
+
+def _key(declaration: Declared) -> tuple[object, ...]:
+    signature = ""
+    if isinstance(declaration, Function):
+        parameters = ", ".join(spell(parameter.type, parameter.name) for parameter in declaration.parameters)
+        signature = f"({parameters}){' const' * declaration.const} {declaration.ref_qualifier}".rstrip()
+    return type(declaration), declaration.name, declaration.location, signature

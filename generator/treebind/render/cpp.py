@@ -1,0 +1,125 @@
+"""Renders the C++ sources of a module.
+
+A large module is cut into shards. A header's bindings go to the shard that its name hashes to, and a shard includes
+only the headers that it needs, so an edit recompiles little.
+"""
+
+import os
+import re
+import zlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from importlib.resources import files
+
+from treebind.config.paths import include_name
+from treebind.config.settings import Settings
+from treebind.render.cpp_blocks import Block, Blocks
+from treebind.render.templates import render_template
+from treebind.surface.glue import ModuleGlue, TypeGlue
+from treebind.surface.items import Origin, Surface
+
+STATEMENTS_PER_SHARD = 500
+"""Each source file costs a few seconds before its first binding, so small ones do not pay."""
+MAX_SHARDS = 64
+_MARK = re.compile(r"\0(\d+)\0")
+
+
+@dataclass(frozen=True, slots=True)
+class CppSources:
+    files: dict[str, str]
+    """By path below the output folder."""
+    origins: dict[str, list[tuple[int, Origin]]]
+    """For each source, the first line of each statement and the declaration that it binds."""
+
+
+def render_cpp(surface: Surface, settings: Settings) -> CppSources:
+    glue = surface.glue
+    assert glue
+    folders = (*settings.parse.include_dirs, *settings.parse.fallback_dirs)
+    headers = {file: include_name(file, folders) for file in (*glue.roots_of, *glue.roots, *settings.extra_cpp)}
+    blocks = Blocks(surface.module, glue, headers)
+    everything = [*blocks.declarations, *blocks.definitions]
+    count = _shard_count(everything)
+    shards: dict[str, list[Block]] = {settings.module: []}
+    for block in everything:
+        number = zlib.crc32(headers.get(block.file, "").encode("utf-8", "replace")) % count
+        shards.setdefault(f"{settings.module}_{number}" if count > 1 else settings.module, []).append(block)
+    sources = CppSources(_support_files(), {})
+    for name, own in shards.items():
+        is_main = name == settings.module
+        # Hand-written code may use any type.
+        is_whole = is_main and (count == 1 or bool(settings.extra_init))
+        types = _closure(glue, glue.types if is_whole else (key for block in own for key in block.needs))
+        used = {file for block in own for file in block.files} | {type_.file for type_ in types}
+        wanted = {root for file in used for root in glue.roots_of.get(file, ())}
+        roots = [root for root in glue.roots if is_whole or root in wanted]
+        extras = [headers[path] for path in settings.extra_cpp] if is_whole or own else []
+        marks: list[Origin] = []
+        text = render_template(
+            "module.cpp.j2",
+            settings,
+            module=settings.module,
+            calls=settings.calls,
+            blocks=own,
+            types=types,
+            includes=[headers[root] for root in (glue.roots if extras else roots)],
+            support=sorted({type_.include for type_ in types if type_.include}),
+            extras=extras,
+            uses_cuda_qualifiers=glue.uses_cuda_qualifiers,
+            main=blocks if is_main else None,
+            is_sharded=count > 1,
+            extra_init=settings.extra_init,
+            mark=lambda origin, marks=marks: _mark(marks, origin),
+        )
+        path = f"cpp/{name}.cpp"
+        sources.files[path], sources.origins[path] = _without_marks(text, marks)
+    return sources
+
+
+def _shard_count(blocks: list[Block]) -> int:
+    """A power of two, so that the count changes seldom as a library grows."""
+    wanted = min(
+        sum(len(block.statements) for block in blocks) // STATEMENTS_PER_SHARD,
+        len({b.file for b in blocks}),
+        MAX_SHARDS,
+    )
+    return 1 << max(wanted.bit_length() - 1, 0)
+
+
+def _closure(glue: ModuleGlue, keys: Iterable[str]) -> list[TypeGlue]:
+    """The types and those that they need, each after what it needs."""
+    found: dict[str, TypeGlue] = {}
+    entered: set[str] = set()
+
+    def visit(key: str) -> None:
+        if key not in entered and key in glue.types:
+            entered.add(key)
+            for needed in sorted(glue.types[key].needs):
+                visit(needed)
+            found[key] = glue.types[key]
+
+    for key in sorted(keys):
+        visit(key)
+    return list(found.values())
+
+
+def _mark(marks: list[Origin], origin: Origin | None) -> str:
+    if origin is None:
+        return ""
+    marks.append(origin)
+    return f"\0{len(marks) - 1}\0"
+
+
+def _without_marks(text: str, marks: list[Origin]) -> tuple[str, list[tuple[int, Origin]]]:
+    lines = enumerate(text.split("\n"), 1)
+    origins = [(number, marks[int(found)]) for number, line in lines if "\0" in line for found in _MARK.findall(line)]
+    return _MARK.sub("", text), origins
+
+
+def _support_files() -> dict[str, str]:
+    folder = files("treebind").joinpath("support", "treebind")
+    headers = (entry for entry in folder.iterdir() if os.path.splitext(entry.name)[1] in (".h", ".cuh"))
+    return {
+        f"cpp/treebind/{entry.name}": entry.read_text("utf-8")
+        for entry in sorted(headers, key=lambda entry: entry.name)
+    }
