@@ -49,6 +49,11 @@ def test_what_was_read_and_what_was_absent(tmp_path):
         ({"a.h": "Z f();", "z.h": "struct Z {};"}, ["z.h", "a.h"], "struct Z {}; Z f();"),
         ({"a.h": '#if 0\n#include "b.h"\n#endif\na', "b.h": "b"}, ["a.h", "b.h"], "a b"),
         ({"a.h": '#pragma once\n#include "b.h"\na', "b.h": '#pragma once\n#include "a.h"\nb'}, ["a.h"], "b a"),
+        (
+            {"a-inl.h": '#pragma once\n#include "a.h"\ninl', "a.h": '#pragma once\na\n#include "a-inl.h"'},
+            ["a.h"],
+            "a inl",
+        ),
     ],
 )
 def test_inputs_are_read_in_an_order_that_compiles(tmp_path, files, roots, expected):
@@ -74,6 +79,21 @@ def test_inputs_are_read_in_an_order_that_compiles(tmp_path, files, roots, expec
 def test_what_is_predefined(tmp_path, condition, options, holds):
     unit = run(tmp_path, f"#include <cmath>\n#include <complex.h>\n#if {condition}\nyes\n#endif", **options)
     assert (tokens(unit, inputs_only=True), codes(unit)) == (["yes"] * holds, [])
+
+
+def test_a_file_needs_its_root_and_the_roots_that_it_leans_on(tmp_path):
+    files = {
+        "a.h": '#include "shared.h"\n#include "option.h"\nstruct A {};\nint helper();',
+        "b.h": '#include "shared.h"\nShared b();',
+        "c.h": "A c();",
+        "d.h": "#ifdef OPTION\nint d();\n#endif",
+        "e.h": "inline int e() { return helper(); }",
+    }
+    write(tmp_path, {"shared.h": "#pragma once\nstruct Shared {};", "option.h": "#define OPTION"})
+    unit = run(tmp_path, files, inputs=list(files))
+    found = {name: "".join(names(unit.roots_for([f"{tmp_path}/{name}.h"]))) for name in (*"abcde", "shared")}
+    assert found == {"a": "a.h", "b": "b.h", "c": "a.hc.h", "d": "a.hd.h", "e": "a.he.h", "shared": "a.h"}
+    assert unit.roots_for(["unknown.h"]) == unit.roots
 
 
 def test_an_undefined_call_in_a_condition_is_zero(tmp_path):

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import defaultdict
 from dataclasses import dataclass
 
 from treebind.diagnostics import Diagnostics, Location, TreebindError
@@ -45,6 +46,7 @@ class DirectiveReader:
         self.macros = MacroTable()
         self.chunks: list[Chunk] = []
         self.visited: set[SourceFile] = set()
+        self.includes: defaultdict[str, set[str]] = defaultdict(set)
         self.missing: dict[str, None] = {}
         self.refusing: set[str] = set()
         """The files that ran into `#error` when they were not included by another."""
@@ -171,6 +173,7 @@ class DirectiveReader:
             if name == "include" and operand.startswith("<"):
                 self._angled[operand] = target
         source = target[0]
+        self.includes[includer.path].add(source.path)
         if source in self.visited and (
             source in self._once or self._outlines[source].guard in self.macros.current or name == "import"
         ):

@@ -14,6 +14,7 @@ from treebind.preprocess.tokens import PAINT, spell, stringize, tokenize, trim
 
 # Reading a member from its enum is slow, and these are compared in the innermost loop.
 _TOKENS, _EXPANDED, _WRITTEN, _STRINGIZED, _PASTE, _COMMA, _OPTIONAL, _STRINGIZED_OPTIONAL = Step
+_FIXED_TIMES = {"__DATE__": '"Jan  1 1970"', "__TIME__": '"00:00:00"', "__TIMESTAMP__": '"Thu Jan  1 00:00:00 1970"'}
 _END = ""
 _PLACEMARKER = PAINT
 Refill = Callable[[int], list[str]]
@@ -188,6 +189,8 @@ class Expander:
         if name == "__COUNTER__":
             self.counter += 1
             return str(self.counter - 1)
+        if name in _FIXED_TIMES:
+            return _FIXED_TIMES[name]
         # Only the file's name, so that nothing depends on where the checkout is.
         return str(self._where().line) if name == "__LINE__" else stringize([os.path.basename(self._where().file)])
 

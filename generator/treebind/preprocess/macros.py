@@ -15,7 +15,7 @@ KEPT_AS_WRITTEN = name_set(
 )
 """Never expanded: CUDA's headers define its qualifiers away, and the parser must see them."""
 
-DYNAMIC = frozenset({"__FILE__", "__FILE_NAME__", "__BASE_FILE__", "__LINE__", "__COUNTER__"})
+DYNAMIC = name_set("__FILE__ __FILE_NAME__ __BASE_FILE__ __LINE__ __COUNTER__ __DATE__ __TIME__ __TIMESTAMP__")
 _PARAMETER = re.compile(rf"\s*(?:({IDENTIFIER})\s*(\.\.\.)?|\.\.\.)\s*")
 
 

@@ -1,7 +1,7 @@
 """What the preprocessor hands to the parser: the active text in order, with macros expanded on demand."""
 
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -10,6 +10,7 @@ from treebind.diagnostics import Diagnostics, Location
 from treebind.preprocess.files import FileStamp
 from treebind.preprocess.macros import MacroTable
 from treebind.preprocess.mentions import MentionIndex
+from treebind.preprocess.reach import Reach
 from treebind.preprocess.source import Comment, SourceFile, count_rows
 from treebind.preprocess.text import Expanded, TextExpander
 from treebind.preprocess.tokens import words_of
@@ -102,6 +103,7 @@ class Preprocessed:
     """Every input. A chunk of an input has this very path as its `file`, however the file was reached."""
     roots: tuple[str, ...]
     """The inputs that a source file must include, in order. These reach the others."""
+    reach: Reach
     chunks: list[Chunk]
     macros: MacroTable
     sources: dict[str, SourceFile]
@@ -143,7 +145,7 @@ class Preprocessed:
         return self._expander.expand(text, words_of(text), Location("<command line>", 1), versions).text
 
     def expansion_of(self, name: str, location: Location) -> str:
-        """What an object-like macro gives after the last input. Empty if that fails."""
+        """What an object-like macro gives after the last input. Empty if that fails, or depends on where it is used."""
         return self._constant_expander.try_expand(name, location)
 
     def mentions(self, name: str) -> Iterator[Chunk]:
@@ -152,6 +154,10 @@ class Preprocessed:
         First come those that spell it out, then those that use a macro that does, then those that may paste it.
         """
         return (self.chunks[index] for index in self._mentions.find(name))
+
+    def roots_for(self, files: Iterable[str]) -> tuple[str, ...]:
+        """Those of `roots` that a source must include to see these files as they are seen here."""
+        return self.reach.roots_for(files)
 
     def comments(self, file: str) -> tuple[Comment, ...]:
         return self.sources[file].comments

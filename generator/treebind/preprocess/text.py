@@ -84,11 +84,12 @@ class TextExpander:
         return Expanded("".join(output), renames)
 
     def try_expand(self, name: str, location: Location) -> str:
-        """What an object-like macro gives after the last input. Empty if that fails: nothing has to use it."""
+        """What an object-like macro gives after the last input. Empty if that is no constant."""
         self._begin(name, location)
         self._version = self._macros.version
         try:
-            return self._expand_use(0, name) or ""
+            result = self._expand_use(0, name) or ""
+            return "" if self._expander.depends_on_place else result
         except MacroError:
             return ""
         except TreebindError as error:
@@ -99,6 +100,7 @@ class TextExpander:
         self._text, self._file, self._line = text, start.file, start.line
         self._closing = None
         self._expander.counter = 0
+        self._expander.depends_on_place = False
 
     def _expand_use(self, offset: int, name: str) -> str | None:
         """Leaves `_position` after the use."""

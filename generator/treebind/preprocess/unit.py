@@ -11,6 +11,7 @@ from treebind.preprocess.files import Files
 from treebind.preprocess.order import reading_order
 from treebind.preprocess.outline import Outline
 from treebind.preprocess.output import Preprocessed
+from treebind.preprocess.reach import Reach
 from treebind.preprocess.source import SourceFile
 from treebind.preprocess.tokens import IDENTIFIER
 
@@ -33,7 +34,7 @@ def read_unit(options: ParseOptions, diagnostics: Diagnostics) -> Preprocessed:
         roots = []
         for source in sorted(order, key=lambda source: source.path in late):
             if source not in reader.visited:
-                roots.append(source.path)
+                roots.append(source)
                 reader.read(source)
         if len(inputs) == 1 or reader.refusing <= late:
             break
@@ -43,7 +44,8 @@ def read_unit(options: ParseOptions, diagnostics: Diagnostics) -> Preprocessed:
         diagnostics.add(item)
     return Preprocessed(
         inputs=tuple(source.path for source in inputs),
-        roots=tuple(roots),
+        roots=tuple(source.path for source in roots),
+        reach=Reach(roots, inputs, reader.includes, reader.macros),
         chunks=reader.chunks,
         macros=reader.macros,
         sources=files.sources,

@@ -43,7 +43,7 @@ class Unit:
         return self.source.roots
 
     def roots_for(self, files: Iterable[str]) -> tuple[str, ...]:
-        return self.source.roots
+        return self.source.roots_for(files)
 
     @property
     def files(self) -> dict[str, FileStamp]:
