@@ -17,13 +17,16 @@ class MentionIndex:
         self._chunk_words = chunk_words
         self._macros = macros
         self._scans = 0
+        self._found: dict[tuple[str, int], list[int]] = {}
+        self._vocabularies: dict[int, set[str]] = {}
 
     def find(self, name: str) -> Iterator[int]:
         seen: set[int] = set()
-        for search in (self._spelling, self._through_macros, self._through_pasting):
-            found = [index for index in search(name) if index not in seen]
-            seen.update(found)
-            yield from found
+        for tier, search in enumerate((self._spelling, self._through_macros, self._through_pasting)):
+            if (name, tier) not in self._found:
+                self._found[name, tier] = [index for index in search(name) if index not in seen]
+            seen.update(self._found[name, tier])
+            yield from self._found[name, tier]
 
     def _spelling(self, name: str) -> list[int]:
         self._scans += 1
@@ -35,15 +38,19 @@ class MentionIndex:
         return self._using(self._sources({name}))
 
     def _through_pasting(self, name: str) -> list[int]:
-        """A pasted name starts with a word that the chunk can reach, and ends with another."""
+        """A pasted name is made of words that the chunk can reach."""
         pasters = {paster for pattern, names in self._pasters.items() if pattern.fullmatch(name) for paster in names}
         chunks = self._using(self._sources(pasters))
-        if not chunks:
-            return []
-        cuts = range(1, len(name))
-        starts, ends = self._sources({name[:cut] for cut in cuts}), self._sources({name[cut:] for cut in cuts})
-        words = self._chunk_words
-        return [index for index in chunks if not (starts.isdisjoint(words[index]) or ends.isdisjoint(words[index]))]
+        return [index for index in chunks if _is_made_of(name, self._vocabulary(index))]
+
+    def _vocabulary(self, index: int) -> set[str]:
+        if index not in self._vocabularies:
+            words = self._vocabularies[index] = set(self._chunk_words[index])
+            fresh = words
+            while macros := fresh & self._definitions.keys():
+                fresh = set(words_of(" ".join(self._definitions[macro] for macro in macros))) - words
+                words |= fresh
+        return self._vocabularies[index]
 
     def _using(self, macros: set[str]) -> list[int]:
         return sorted({index for macro in macros for index in self._chunks_by_macro.get(macro, ())})
@@ -108,3 +115,11 @@ def _invert(word_sets: list[frozenset[str]]) -> dict[str, list[int]]:
         for word in words:
             index.setdefault(word, []).append(position)
     return index
+
+
+def _is_made_of(name: str, words: set[str]) -> bool:
+    ends = {0}
+    for start in range(len(name)):
+        if start in ends:
+            ends.update(end for end in range(start + 1, len(name) + 1) if name[start:end] in words)
+    return len(name) in ends
