@@ -9,9 +9,10 @@ from dataclasses import dataclass
 from treebind.config.flags import Flags, Macro
 from treebind.config.load import load_settings
 from treebind.diagnostics import Diagnostic, Diagnostics
-from treebind.model.unit import Model
 from treebind.resolve import read_model
-from treebind.resolve.listing import Row, list_declarations, model_as_data
+from treebind.resolve.export import model_as_data
+from treebind.resolve.listing import Row
+from treebind.resolve.unit import Unit
 
 PathLike = str | os.PathLike[str]
 
@@ -20,7 +21,7 @@ PathLike = str | os.PathLike[str]
 class Headers:
     """What `read_headers` found."""
 
-    model: Model
+    model: Unit
     _diagnostics: Diagnostics
     _include_dirs: tuple[str, ...]
 
@@ -31,7 +32,7 @@ class Headers:
 
     def rows(self) -> list[Row]:
         """What `--format list` prints."""
-        return list_declarations(self.model, self._include_dirs)
+        return self.model.rows(self._include_dirs)
 
     def as_data(self) -> dict[str, object]:
         """What `--format json` prints."""

@@ -7,6 +7,7 @@ from treebind.cli import SUCCESS
 from treebind.cli.console import Console
 from treebind.cli.options import add_inputs, positive_integer, settings_from
 from treebind.diagnostics import TreebindError
+from treebind.resolve import read_model
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,23 +19,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, console: Console) -> int:
-    from treebind import reading
-    from treebind.emptiness import require_declarations
-    from treebind.resolve import read_model
-    from treebind.resolve.listing import list_declarations, model_as_data
-
     if args.max_nodes and args.format != "tree":
         raise TreebindError("usage", "--max-nodes applies only to --format tree", fix="add --format tree")
     options = settings_from(args).parse
     if args.format == "tree":
+        from treebind.reading import syntax_tree
+
         for path in options.inputs:
             heading = f"{path}:\n" if len(options.inputs) > 1 else ""
-            console.out(heading + reading.syntax_tree(path, max_nodes=args.max_nodes))
+            console.out(heading + syntax_tree(path, max_nodes=args.max_nodes))
         return SUCCESS
     model = read_model(options, console.diagnostics)
+    if args.format == "list" and (rows := model.rows(options.include_dirs)):
+        console.out("\n".join([json.dumps(row._asdict()) for row in rows]))
+        return SUCCESS
+
+    from treebind.emptiness import require_declarations
+    from treebind.resolve.export import model_as_json
+
     require_declarations(model)
     if args.format == "json":
-        console.out(json.dumps(model_as_data(model), indent=1))
-    elif rows := list_declarations(model, options.include_dirs):
-        console.out("\n".join(json.dumps(row._asdict()) for row in rows))
+        console.out(model_as_json(model))
     return SUCCESS

@@ -33,8 +33,8 @@ from treebind.parse.syntax import (
     Signature,
     TagSyntax,
     TemplateParameterSyntax,
-    TypeSyntax,
     VariableSyntax,
+    innermost,
 )
 from treebind.parse.tokens import (
     CLASS_KEYS,
@@ -346,7 +346,7 @@ class DeclarationReader:
         for parameter in signature.parameters:
             if parameter.guesses:
                 head.guesses += parameter.guesses
-            if _innermost(parameter.type) == AUTO:
+            if innermost(parameter.type) == AUTO:
                 head.template = (*(head.template or ()), TemplateParameterSyntax("", "type", parameter.pack))
         self.items.append(
             FunctionSyntax(
@@ -408,7 +408,7 @@ class DeclarationReader:
             cursor.index = cursor.after_group(cursor.after_group(cursor.index))
         needed = (
             "constexpr" in self.head.specifiers
-            or _innermost(signature.result) == AUTO
+            or innermost(signature.result) == AUTO
             or any(map(_may_be_output, signature.parameters))
         )
         return tuple(cursor.words[start : cursor.index]) if needed else ()
@@ -504,12 +504,6 @@ def _qualifier(words: Words) -> Name:
 
 def _spelled(qualifier: Name | None) -> list[str]:
     return [word for part in qualifier.parts for word in (part.name, "::")] if qualifier else []
-
-
-def _innermost(type_: TypeSyntax) -> TypeSyntax:
-    while isinstance(type_, ReferenceTo | Qualified | PointerTo):
-        type_ = type_.target
-    return type_
 
 
 def _may_be_output(parameter: ParameterSyntax) -> bool:

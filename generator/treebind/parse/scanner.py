@@ -1,8 +1,9 @@
 """Splits text into statements, reads namespaces, classes and enums, and recovers from what it cannot read."""
 
-from dataclasses import replace
+from __future__ import annotations
 
-from treebind.model.declarations import Access
+from typing import TYPE_CHECKING
+
 from treebind.parse.attributes import looks_like_decoration, looks_like_macro, without_attributes
 from treebind.parse.cursor import Cursor, UnreadableError
 from treebind.parse.declaration import STATEMENT_STARTS, DeclarationReader, StrayMacros
@@ -39,6 +40,9 @@ from treebind.parse.tokens import (
     skip_angles,
     split_commas,
 )
+
+if TYPE_CHECKING:
+    from treebind.model.declarations import Access
 
 _ACCESS: dict[str, Access] = {"public": "public", "protected": "protected", "private": "private"}
 _IGNORED = frozenset({"static_assert", "_Static_assert", "asm", "__asm__", "__asm"})
@@ -294,7 +298,9 @@ def _objective_c(cursor: Cursor, head: Head) -> Item:
 def _tag(cursor: Cursor, shared: Head) -> TagSyntax | None:
     """The class or enum that is defined or declared here. None, without moving, if it is only being named."""
     start, key = cursor.index, cursor.word
-    head = replace(shared)
+    head = Head(
+        shared.first_row, shared.access, 0, shared.specifiers, shared.attributes, shared.template, shared.guesses
+    )
     cursor.index += 1
     scoped = key == "enum" and (cursor.accept("class") or cursor.accept("struct"))
     names: list[tuple[Words, int]] = []

@@ -5,12 +5,15 @@ Nodes compare by identity. Equal types share one node, which lets the resolver a
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from treebind.model.declarations import Access
 from treebind.model.types import Builtin, Opaque
 from treebind.parse.tokens import Words
+
+if TYPE_CHECKING:
+    from treebind.model.declarations import Access
 
 
 class Argument(NamedTuple):
@@ -26,7 +29,7 @@ class Part(NamedTuple):
     arguments: tuple[Argument, ...] | None = None
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Name:
     """A qualified name. It is `rooted` after a leading `::`, and starts from `origin` in `decltype(x)::type`."""
 
@@ -37,38 +40,38 @@ class Name:
     origin: TypeSyntax | None = None
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Decltype:
     words: Words
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Qualified:
     target: TypeSyntax
     const: bool
     volatile: bool
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class PointerTo:
     target: TypeSyntax
     owner: TypeSyntax | None = None
     """The class, for a pointer to a member."""
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class ReferenceTo:
     target: TypeSyntax
     rvalue: bool
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class ArrayOf:
     target: TypeSyntax
     length: Words
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class ParameterSyntax:
     name: str
     type: TypeSyntax
@@ -77,7 +80,7 @@ class ParameterSyntax:
     guesses: Words = ()
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Signature:
     result: TypeSyntax
     parameters: tuple[ParameterSyntax, ...] = ()
@@ -91,6 +94,34 @@ class Signature:
 TypeSyntax = Builtin | Opaque | Name | Decltype | Qualified | PointerTo | ReferenceTo | ArrayOf | Signature
 
 
+def innermost(type_: TypeSyntax) -> TypeSyntax:
+    """The type under any pointers, references and qualifiers."""
+    while isinstance(type_, ReferenceTo | Qualified | PointerTo):
+        type_ = type_.target
+    return type_
+
+
+def words_in(type_: TypeSyntax) -> Iterator[str]:
+    """Every name that the type may look up, among other words."""
+    match type_:
+        case Name():
+            for part in type_.parts:
+                yield part.name
+                for argument in part.arguments or ():
+                    yield from argument.words
+            yield from words_in(type_.origin) if type_.origin else ()
+        case Decltype():
+            yield from type_.words
+        case Signature():
+            yield from type_.noexcept or ()
+            for inner in (type_.result, *(parameter.type for parameter in type_.parameters)):
+                yield from words_in(inner)
+        case Qualified() | ReferenceTo() | PointerTo() | ArrayOf():
+            yield from words_in(type_.target)
+            yield from type_.length if isinstance(type_, ArrayOf) else ()
+            yield from words_in(type_.owner) if isinstance(type_, PointerTo) and type_.owner else ()
+
+
 class TemplateParameterSyntax(NamedTuple):
     name: str
     kind: Literal["type", "value", "template"]
@@ -99,7 +130,7 @@ class TemplateParameterSyntax(NamedTuple):
     type: TypeSyntax | None = None
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Head:
     """What the scanner sets aside for a declaration. The declarators of one declaration share it."""
 
@@ -114,7 +145,7 @@ class Head:
     """Identifiers that were taken for undefined macros and dropped."""
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Written:
     """What every named declaration has."""
 
@@ -129,15 +160,20 @@ class Written:
     """The template arguments of a specialisation."""
 
 
-@dataclass(eq=False, slots=True, kw_only=True)
+@dataclass(eq=False, repr=False, slots=True, kw_only=True)
 class FunctionSyntax(Written):
     kind: Literal["function", "constructor", "destructor", "conversion"]
     signature: Signature
     body: Words | None = None
     """With the member initialisers. It is left empty where the resolver has no use for it."""
 
+    @property
+    def allocates(self) -> bool:
+        """Whether it is `operator new` or `operator delete`, which are static without saying so."""
+        return self.kind == "function" and self.name.startswith(("operator new", "operator delete"))
 
-@dataclass(eq=False, slots=True, kw_only=True)
+
+@dataclass(eq=False, repr=False, slots=True, kw_only=True)
 class VariableSyntax(Written):
     type: TypeSyntax
     initializer: Words | None = None
@@ -147,7 +183,7 @@ class VariableSyntax(Written):
     bit_field: bool = False
 
 
-@dataclass(eq=False, slots=True, kw_only=True)
+@dataclass(eq=False, repr=False, slots=True, kw_only=True)
 class AliasSyntax(Written):
     type: TypeSyntax
 
@@ -159,7 +195,7 @@ class BaseSyntax(NamedTuple):
     expands: bool = False
 
 
-@dataclass(eq=False, slots=True, kw_only=True)
+@dataclass(eq=False, repr=False, slots=True, kw_only=True)
 class TagSyntax(Written):
     """A class or an enum. One written without a name borrows a declarator's, and is found by its `handle`."""
 
@@ -169,36 +205,36 @@ class TagSyntax(Written):
     handle: str = ""
 
 
-@dataclass(eq=False, slots=True, kw_only=True)
+@dataclass(eq=False, repr=False, slots=True, kw_only=True)
 class ClassSyntax(TagSyntax):
     final: bool = False
     bases: tuple[BaseSyntax, ...] = ()
     members: tuple[Item, ...] = ()
 
 
-@dataclass(eq=False, slots=True, kw_only=True)
+@dataclass(eq=False, repr=False, slots=True, kw_only=True)
 class EnumeratorSyntax(Written):
     value: Words | None
 
 
-@dataclass(eq=False, slots=True, kw_only=True)
+@dataclass(eq=False, repr=False, slots=True, kw_only=True)
 class EnumSyntax(TagSyntax):
     scoped: bool = False
     underlying: TypeSyntax | None = None
     enumerators: tuple[EnumeratorSyntax, ...] = ()
 
 
-@dataclass(eq=False, slots=True, kw_only=True)
+@dataclass(eq=False, repr=False, slots=True, kw_only=True)
 class UsingSyntax(Written):
     """`using qualifier::name;`."""
 
 
-@dataclass(eq=False, slots=True, kw_only=True)
+@dataclass(eq=False, repr=False, slots=True, kw_only=True)
 class NamespaceAlias(Written):
     target: Name
 
 
-@dataclass(eq=False, slots=True, kw_only=True)
+@dataclass(eq=False, repr=False, slots=True, kw_only=True)
 class Unread(Written):
     """A span that could not be read."""
 

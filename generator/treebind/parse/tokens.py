@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Sequence
+from itertools import accumulate, chain
 
 Words = tuple[str, ...]
 
@@ -20,9 +21,12 @@ _TOKEN = re.compile(
 )
 # The same for text without quotes, which is most text, with the commonest tokens first.
 _PLAIN_TOKEN = re.compile(
-    r"[A-Za-z_][\w$]*|[(),;{}]|::|\.?\d(?:[eEpP][+-]|[\w.])*|[\w$]+"
-    r"|\.\.\.|->\*?|\.\*|<=>|<<=?|>>=|&&|\|\||\+\+|--|[-+*/%&|^!=<>]=|\S"
+    r"\s*+([A-Za-z_][\w$]*+|[(),;{}]|::|\.?\d(?:[eEpP][+-]|[\w.])*|[\w$]+"
+    r"|\.\.\.|->\*?|\.\*|<=>|<<=?|>>=|&&|\|\||\+\+|--|[-+*/%&|^!=<>]=|\S)"
 )
+
+_RAW_STRING_OVER_ROWS = re.compile(r'R"([^\s()\\"]{0,16})\((?![^\n]*\)\1")')
+_REMEMBERED_LINES = 1 << 17
 
 OPENERS = frozenset("([{")
 CLOSERS = frozenset(")]}")
@@ -73,22 +77,34 @@ class Tokens:
         return self._row_ends[self.row(index)]
 
 
+class _Lines(dict[str, Words]):
+    """The tokens of each line that was seen. Headers repeat most of their lines."""
+
+    def __missing__(self, line: str) -> Words:
+        if len(self) > _REMEMBERED_LINES:
+            self.clear()
+        quoted = '"' in line or "'" in line
+        self[line] = words = tuple(
+            [m[0] for m in _TOKEN.finditer(line)] if quoted else _PLAIN_TOKEN.findall(line.rstrip())
+        )
+        return words
+
+
+_LINES = _Lines()
+
+
 def _split(text: str) -> tuple[list[str], list[int]]:
+    """The tokens, and for each row the count of those up to its end."""
+    if 'R"' not in text or not _RAW_STRING_OVER_ROWS.search(text):
+        rows = list(map(_LINES.__getitem__, text.split("\n")))
+        return list(chain.from_iterable(rows)), list(accumulate(map(len, rows)))
     words: list[str] = []
     ends: list[int] = []
-    if 'R"' in text:  # A raw string may span rows.
-        for match in _TOKEN.finditer(text + "\n"):
-            word = match[0]
-            if word != "\n":
-                words.append(word)
-            if "\n" in word:
-                ends += [len(words)] * word.count("\n")
-        return words, ends
-    plain = _PLAIN_TOKEN.findall
-    for line in text.split("\n"):
-        if line:
-            words += [m[0] for m in _TOKEN.finditer(line)] if '"' in line or "'" in line else plain(line)
-        ends.append(len(words))
+    for match in _TOKEN.finditer(text + "\n"):
+        word = match[0]
+        if word != "\n":
+            words.append(word)
+        ends += [len(words)] * word.count("\n")
     return words, ends
 
 

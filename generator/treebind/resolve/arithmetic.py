@@ -214,8 +214,10 @@ def limit(type_: Type, name: str) -> Value | None:
     values: dict[str, float] = {}
     if layout := integer_layout(type_):
         bits, signed = layout
-        if name in ("digits", "is_signed"):
-            return Value(INT, bits - signed) if name == "digits" else Value(BOOL, signed)
+        if name in ("digits", "digits10"):
+            return Value(INT, bits - signed if name == "digits" else int((bits - signed) * math.log10(2)))
+        if name == "is_signed":
+            return Value(BOOL, signed)
         lowest = -(1 << bits - 1) if signed else 0
         values = {"min": lowest, "lowest": lowest, "max": (1 << bits - signed) - 1}
     elif size := float_size(type_):

@@ -18,6 +18,7 @@ from treebind.model.declarations import (
     Enumerator,
     Expression,
     Function,
+    Macro,
     Parameter,
     Record,
     TemplateParameter,
@@ -29,7 +30,6 @@ from treebind.model.types import FunctionType, Named, Pointer, Reference, Type, 
 from treebind.parse.syntax import (
     AliasSyntax,
     ClassSyntax,
-    EnumSyntax,
     FunctionSyntax,
     Name,
     ParameterSyntax,
@@ -38,14 +38,13 @@ from treebind.parse.syntax import (
     UsingSyntax,
     VariableSyntax,
 )
-from treebind.parse.tokens import Words, join
+from treebind.parse.tokens import TooDeepError, Words, is_name, join, tokenize
 from treebind.resolve import arithmetic
 from treebind.resolve.bodies import reads_before_writing
 from treebind.resolve.classes import placeholders
 from treebind.resolve.docs import NO_DOC, Comments
 from treebind.resolve.qualify import qualified_code
-from treebind.resolve.redeclarations import Redeclarations
-from treebind.resolve.scopes import ClassScope, Entity, EnumScope, Namespace, Scope, Value, namespace_of, owner_of
+from treebind.resolve.scopes import END, ClassScope, Entity, EnumScope, Namespace, Scope, namespace_of
 
 if TYPE_CHECKING:
     from treebind.resolve.resolver import Resolver
@@ -71,7 +70,7 @@ class Builder:
         self.resolver = resolver
         self.types = resolver.types
         self.comments = Comments(resolver.source)
-        self.redeclarations = Redeclarations(resolver)
+        self.redeclarations = resolver.redeclarations
         self.function_templates: dict[Function, list[Entity]] = {}
         self._records: dict[ClassScope, Record] = {}
 
@@ -85,9 +84,19 @@ class Builder:
                     group = self.redeclarations.of(entity)
                     done.update(group)
                     found += self._build(entity, group)
-                except RecursionError:
+                except (RecursionError, TooDeepError):
                     found.append(self._too_deep(entity))
         return found
+
+    def macros(self) -> Iterable[Macro]:
+        for name, expansion, location, end_line in self.resolver.source.macro_constants():
+            words = tokenize(expansion)
+            if ";" in words or words[:1] == ("{",) or (len(words) > 1 and is_name(words[0]) and is_name(words[1])):
+                continue
+            value = self.resolver.values.evaluate(words, self.resolver.loader.root, END, search=False).constant
+            if value is not None:
+                doc = self.comments.of_macro(location, end_line)
+                yield Macro(name=name, scope="", location=location, doc=doc, value=value)
 
     def _too_deep(self, entity: Entity) -> Unreadable:
         common, why = self._common(entity, [entity]), "its types are nested too deeply"
@@ -106,7 +115,7 @@ class Builder:
             case AliasSyntax():
                 return self._alias(entity, syntax)
             case TagSyntax():
-                return self._tag(entity, syntax, group)
+                return self._tag(entity, group)
             case UsingSyntax():
                 return (self._using(entity, syntax),)
             case Unread():
@@ -127,7 +136,7 @@ class Builder:
         return {
             "name": scope.qualify(syntax.name),
             "scope": scope.name,
-            "location": entity.fragment.locate(syntax.row),
+            "location": entity.location,
             "access": group[0].syntax.head.access,
             "doc": doc,
             "deprecated": _deprecation(attributes) if attributes else None,
@@ -178,14 +187,13 @@ class Builder:
         function = Function(
             **common,
             kind="method" if member and syntax.kind == "function" else syntax.kind,
-            result=self.resolver.values.result_of(source, inner, at),
+            result=self.resolver.calls.result_type(source, inner, at),
             parameters=self._parameters(entity, group, inner, defined),
             variadic=signature.variadic,
             const="const" in qualifiers,
             volatile="volatile" in qualifiers,
             ref_qualifier="&" if "&" in qualifiers else "&&" if "&&" in qualifiers else "",
-            static="static" in specifiers
-            or (member and syntax.name.startswith(("operator new", "operator delete")) and syntax.kind == "function"),
+            static="static" in specifiers or (member and syntax.allocates),
             virtual="virtual" in specifiers or "override" in specifiers or "final" in specifiers,
             pure="pure" in specifiers,
             final="final" in specifiers,
@@ -263,10 +271,7 @@ class Builder:
         if not syntax.head.template:
             self.types.apply([entity], None)  # In order, so that a long chain of aliases needs no deep recursion.
         target = self.types.resolve(syntax.type, placeholders(entity.scope, syntax.head.template), entity.position)
-        plain = unaliased(target)
-        if isinstance(plain, Named) and plain.name == common["name"] and self.resolver.classes.definition(plain):
-            return ()
-        return (Alias(**common, target=target),)
+        return () if self.redeclarations.names_itself(entity, syntax) else (Alias(**common, target=target),)
 
     def _using(self, entity: Entity, syntax: UsingSyntax) -> Using:
         qualifier, lookup = syntax.qualifier or Name(()), self.resolver.lookup
@@ -289,23 +294,16 @@ class Builder:
         prefix = owner.name if isinstance(owner, Namespace) else "::".join(part.name for part in qualifier.parts)
         return Using(**common, source=None, target=f"{prefix}::{syntax.name}".removeprefix("::"))
 
-    def _tag(self, entity: Entity, syntax: TagSyntax, group: list[Entity]) -> Iterable[Declaration]:
-        definition = next((e for e in group if isinstance(e.syntax, TagSyntax) and e.syntax.defined), None)
-        if definition is None:
-            return (self.tag(entity, group),)
-        if not syntax.name and isinstance(syntax, ClassSyntax):
-            record = self.tag(entity, group)
-            assert isinstance(record, Record)
-            return [_lifted(member, syntax) for member in record.members]
-        return (self.tag(definition, group),)
-
-    def tag(self, entity: Entity, group: list[Entity]) -> Record | Enum:
-        syntax = entity.syntax
-        if isinstance(syntax, EnumSyntax):
-            return self._enum(entity, syntax, group)
+    def _tag(self, entity: Entity, group: list[Entity]) -> Iterable[Declaration]:
+        entity = next((e for e in group if isinstance(e.syntax, TagSyntax) and e.syntax.defined), entity)
+        if isinstance(entity.inner, EnumScope):
+            return (self.enum(entity.inner, group),)
         scope = self.resolver.classes.open(entity)
         assert scope is not None
-        return self.record(scope, group)
+        record = self.record(scope, group)
+        if entity.syntax.name:
+            return (record,)
+        return [_lifted(member, scope.syntax) for member in record.members]
 
     def record(self, scope: ClassScope, group: list[Entity]) -> Record:
         if scope in self._records:
@@ -331,19 +329,17 @@ class Builder:
         )
         return record
 
-    def _enum(self, entity: Entity, syntax: EnumSyntax, group: list[Entity]) -> Enum:
-        scope = entity.inner
-        assert isinstance(scope, EnumScope)
-        common = self._common(entity, group)
+    def enum(self, scope: EnumScope, group: list[Entity]) -> Enum:
+        syntax, common = scope.syntax, self._common(scope.entity, group)
         if syntax.unnamed:
             common["name"] = common["scope"]
         enumerators = []
         for member, written in zip(scope.members, syntax.enumerators, strict=True):
-            value = self.resolver.values.of_entity(member).constant
+            value = self.resolver.values.of_enumerator(member)
             own = self._common(member, [member])
             own["access"] = common["access"]
             text = join(written.value) if written.value else ""
-            enumerators.append(Enumerator(**own, value=value if isinstance(value, int) else None, text=text))
+            enumerators.append(Enumerator(**own, value=value, text=text))
         underlying = self.types.fixed_underlying(scope) if syntax.underlying else None
         return Enum(
             **common,
@@ -397,6 +393,8 @@ def _lifted(member: Declaration, anonymous: ClassSyntax) -> Declaration:
     """A member of an anonymous union or struct, as a member of the scope around it."""
     if anonymous.head.access != "public":
         member = replace(member, access=anonymous.head.access)
+    if anonymous.key == "union" and isinstance(member, Variable):
+        return replace(member, in_union=True)
     return member
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -9,7 +10,7 @@ from treebind.model.types import Named, Type, ValueArgument, unqualified
 from treebind.parse.syntax import BaseSyntax, ClassSyntax, Name, Part, TagSyntax, TemplateParameterSyntax
 from treebind.resolve.deduction import Arguments, deduce, specificity
 from treebind.resolve.identity import canonical_argument, canonical_named, is_dependent
-from treebind.resolve.scopes import END, Bindings, Bound, ClassScope, Entity, Pack, Scope
+from treebind.resolve.scopes import END, Bindings, Bound, ClassScope, Entity, Namespace, Pack, Scope
 from treebind.resolve.types import expansions
 
 if TYPE_CHECKING:
@@ -17,6 +18,10 @@ if TYPE_CHECKING:
 
 _MAX_NAME_LENGTH = 300
 """Template arguments with more nodes than this are runaway recursion."""
+
+
+class _UndecidedError(Exception):
+    """Whether a specialisation applies depends on something that cannot be worked out."""
 
 
 class Classes:
@@ -37,7 +42,8 @@ class Classes:
         if key not in self._homes:
             return []
         scope, name = self._homes[key]
-        self.resolver.loader.need(name)
+        if isinstance(scope, Namespace) or not _primary(scope.table.get(name, [])):
+            self.resolver.loader.need(name)
         return [e for e in self.resolver.lookup.declared(scope, name) if isinstance(e.syntax, TagSyntax)]
 
     def _find_home(self, type_: Named) -> None:
@@ -49,17 +55,13 @@ class Classes:
             if isinstance(found := lookup.name(Name(parts), scope, END, types=True), list):
                 self.resolver.types.of_tag(found[0])
 
-    def definition(self, type_: Named, search: bool = True) -> Entity | None:
+    def definition(self, type_: Named) -> Entity | None:
         """The definition of a class, an enum or a primary template, in any header."""
-        found = _primary(self.declarations(type_))
-        if found is None and search and self.declarations(type_):
-            for chunk in self.resolver.source.mentions(type_.name.rpartition("::")[2]):
-                # The index knows each definition that is spelled out, so only a macro can hold this one.
-                if self.resolver.loader.may_hide(chunk, type_.name.rpartition("::")[2]):
-                    self.resolver.loader.load(chunk)
-                    if found := _primary(self.declarations(type_)):
-                        break
-        return found
+        declarations = self.declarations(type_)
+        if declarations and not _primary(declarations):
+            self.resolver.loader.need_definition(declarations[0].syntax.name)
+            declarations = self.declarations(type_)
+        return _primary(declarations)
 
     def scope_of(self, type_: Named) -> Scope | None:
         if type_.kind not in ("class", "enum"):
@@ -72,7 +74,8 @@ class Classes:
             with self.resolver.entering() as entered:
                 if entered and specificity(key) < _MAX_NAME_LENGTH:
                     self._instances[key] = None
-                    self._instances[key] = self._instantiate(replace(type_, const=False, volatile=False))
+                    with suppress(_UndecidedError):
+                        self._instances[key] = self._instantiate(replace(type_, const=False, volatile=False))
         return self._instances.get(key)
 
     def open(self, entity: Entity) -> ClassScope | None:
@@ -124,9 +127,12 @@ class Classes:
         if deduced is None:
             return None
         scope = Bindings(entity.scope, deduced)
+        failures, doubts = types.failures, types.doubts
         complete = self.bind(templates, types.arguments(written, scope, entity.position))
-        if complete is None:
+        if complete is None or types.failures != failures:
             return None
+        if types.doubts != doubts:
+            raise _UndecidedError
         substituted = (item for value in complete.values.values() for item in _items(value))
         if list(map(canonical_argument, substituted)) != list(map(canonical_argument, arguments)):
             return None

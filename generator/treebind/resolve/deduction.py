@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from treebind.model.types import (
     Array,
+    Builtin,
     FunctionType,
     MemberPointer,
     Named,
@@ -11,9 +12,11 @@ from treebind.model.types import (
     Reference,
     Type,
     ValueArgument,
+    qualified,
     unaliased,
 )
 from treebind.parse.syntax import TemplateParameterSyntax
+from treebind.resolve.identity import decayed, referred
 from treebind.resolve.scopes import Bound, Pack
 
 Arguments = tuple[Type | ValueArgument, ...]
@@ -82,3 +85,23 @@ def specificity(pattern: Type | ValueArgument) -> int:
         pattern = unaliased(pattern)
     own = 0 if _parameter(pattern) else 2
     return own + getattr(pattern, "const", False) + sum(map(specificity, _children(pattern)))
+
+
+def has_auto(type_: Type) -> bool:
+    while isinstance(type_, Pointer | Reference):
+        type_ = type_.target
+    return isinstance(type_, Builtin) and type_.name == "auto"
+
+
+def deduced_auto(pattern: Type, actual: Type | None) -> Type:
+    """Replace the `auto` of a declared type, given the initialiser's type."""
+    if actual is None or has_auto(actual):
+        return pattern
+    if isinstance(pattern, Builtin):
+        return qualified(decayed(actual), pattern.const, pattern.volatile)
+    if isinstance(pattern, Reference) and isinstance(pattern.target, Builtin) and not pattern.rvalue:
+        return Reference(qualified(referred(actual), pattern.target.const))
+    plain = unaliased(decayed(actual))
+    if isinstance(pattern, Pointer) and isinstance(pattern.target, Builtin) and isinstance(plain, Pointer):
+        return Pointer(qualified(plain.target, pattern.target.const), pattern.const)
+    return pattern

@@ -109,9 +109,9 @@ class _Page:
             self.body.append("")
         elif self.verbatim:
             self.body.append(f"    {line}")
-        elif command and self._command(command[1], command[2] or "", stripped[command.end() :]):
-            return
-        elif _TOOL_NOTE.match(stripped):
+        elif (command and self._command(command[1], command[2] or "", stripped[command.end() :])) or _TOOL_NOTE.match(
+            stripped
+        ):
             return
         elif stripped and self.section is not None:
             self.section.append(self.indent + _inline(stripped))

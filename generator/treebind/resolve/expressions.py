@@ -2,28 +2,28 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from treebind.model.types import Array, Builtin, Named, Pointer, Reference, Type, ValueArgument, unaliased, unqualified
+from treebind.model.types import Array, Builtin, Named, Pointer, Reference, Type, ValueArgument, unqualified
 from treebind.parse.grammar import fundamental, read_arguments, read_type
-from treebind.parse.syntax import AliasSyntax, Argument, Name, Part, TagSyntax
+from treebind.parse.syntax import AliasSyntax, Argument, FunctionSyntax, Name, Part, TagSyntax
 from treebind.parse.tokens import (
     CASTS,
     CLASS_KEYS,
     FUNDAMENTAL,
     MAX_NESTING,
     QUALIFIERS,
+    TooDeepError,
     Words,
     is_name,
     skip_angles,
     skip_group,
 )
-from treebind.resolve import arithmetic
+from treebind.resolve import arithmetic, standard
 from treebind.resolve.arithmetic import BOOL, SIZE, UNKNOWN
+from treebind.resolve.identity import decayed, referred
 from treebind.resolve.layout import layout_of
 from treebind.resolve.scopes import Entity, Meaning, Namespace, Pack, Scope, Value
-from treebind.resolve.standard import decayed, is_standard_type
 
 if TYPE_CHECKING:
     from treebind.resolve.resolver import Resolver
@@ -50,7 +50,7 @@ def evaluate(resolver: Resolver, words: Words, scope: Scope, at: int, search: bo
     reader = _Reader(resolver, words, scope, at, search)
     try:
         value = reader.conditional()
-    except _StuckError:
+    except (_StuckError, TooDeepError):
         return UNKNOWN
     return value if reader.index == len(words) else UNKNOWN
 
@@ -59,7 +59,7 @@ class _Reader:
     def __init__(self, resolver: Resolver, words: Words, scope: Scope, at: int, search: bool) -> None:
         self.resolver = resolver
         self.values = resolver.values
-        self.words = (*(_ALTERNATIVES.get(word, word) for word in words), "", "")
+        self.words = (*map(_ALTERNATIVES.get, words, words), "", "")
         self.scope = scope
         self.at = at
         self.search = search and not scope.dependent
@@ -147,7 +147,7 @@ class _Reader:
         return value
 
     def _prefixed(self, word: str, operand: Value) -> Value:
-        type_ = operand.type and _referred(operand.type)
+        type_ = operand.type and referred(operand.type)
         if word == "&":
             return Value(type_ and Pointer(type_))
         if word == "*":
@@ -190,7 +190,7 @@ class _Reader:
             if literal and isinstance(operand.constant, str):
                 return Value(SIZE, len(operand.constant.encode()) + 1)
             type_ = operand.type
-        layout = type_ and layout_of(self.resolver, _referred(type_))
+        layout = type_ and layout_of(self.resolver, referred(type_))
         return Value(SIZE, layout[word != "sizeof"] if layout else None)
 
     def _primary(self) -> Value:
@@ -288,7 +288,7 @@ class _Reader:
         if isinstance(type_, Value):
             return type_
         if isinstance(type_, Named) and type_.kind in ("std", "unknown") and not _is_type(type_):
-            return self.values.standard_call(type_, self._arguments()) if called else self.values.standard_object(type_)
+            return standard.call_result(type_, self._arguments()) if called else standard.object_value(type_)
         return self._construct(type_) if called else UNKNOWN
 
     def _name(self) -> tuple[Name, Meaning]:
@@ -299,26 +299,26 @@ class _Reader:
             self._accept("template")
             if not is_name(words[self.index]):
                 raise _StuckError
-            name = replace(name, parts=(*name.parts, Part(words[self.index])))
+            name = Name((*name.parts, Part(words[self.index])), name.rooted)
             self.index += 1
             if words[self.index] == "<" and (end := skip_angles(words, self.index)):
                 if _may_be_template(lookup.name(name, self.scope, self.at, types=False, search=self.search)):
                     last = Part(name.parts[-1].name, read_arguments(words[self.index + 1 : end - 1]))
-                    name = replace(name, parts=(*name.parts[:-1], last))
+                    name = Name((*name.parts[:-1], last), name.rooted)
                     self.index = end
             if not self._accept("::"):
                 return name, lookup.name(name, self.scope, self.at, types=False, search=self.search)
 
     def _use(self, entities: list[Entity], arguments: tuple[Argument, ...] | None) -> Value:
         resolved = None if arguments is None else self.resolver.types.arguments(arguments, self.scope, self.at)
-        if self.words[self.index] == "(" and self.values.are_functions(entities):
-            return self.values.call(entities, resolved, self._arguments(), self.live)
+        if self.words[self.index] == "(" and isinstance(entities[0].syntax, FunctionSyntax):
+            return self.resolver.calls.call(entities, resolved, self._arguments(), self.live)
         return self.values.of_entities(entities, resolved)
 
     def _postfix(self, value: Value) -> Value:
         while True:
             word = self.words[self.index]
-            type_ = value.type and _referred(value.type)
+            type_ = value.type and referred(value.type)
             if word == "[":
                 self._group()
                 value = Value(_element(type_))
@@ -332,7 +332,7 @@ class _Reader:
                 return value
 
     def _member(self, owner: Type | None, name: str) -> Value:
-        plain = owner and _referred(owner)
+        plain = owner and referred(owner)
         if plain is None:
             return UNKNOWN
         if scope := self.resolver.classes.class_scope(plain):
@@ -340,13 +340,8 @@ class _Reader:
             return self._use(found, None) if isinstance(found, list) else UNKNOWN
         if self.words[self.index] == "(":
             self._group()
-            return self.values.standard_method(plain, name)
+            return standard.method_result(plain, name)
         return UNKNOWN
-
-
-def _referred(type_: Type) -> Type:
-    plain = unaliased(type_)
-    return plain.target if isinstance(plain, Reference) else type_
 
 
 def _element(type_: Type | None) -> Type | None:
@@ -363,7 +358,7 @@ def _is_type(found: Meaning) -> bool:
     if isinstance(found, list):
         return isinstance(found[0].syntax, TagSyntax | AliasSyntax)
     if isinstance(found, Named) and found.kind == "std":
-        return is_standard_type(found.name)
+        return standard.is_standard_type(found.name)
     return not (found is None or isinstance(found, Namespace | Value | ValueArgument | Pack))
 
 

@@ -13,6 +13,7 @@ from treebind.model.types import (
     Reference,
     Type,
     ValueArgument,
+    is_const,
     unaliased,
     unqualified,
 )
@@ -62,6 +63,23 @@ def as_passed(type_: Type) -> Type:
     if isinstance(type_, Array):
         return Pointer(type_.element)
     return Pointer(type_) if isinstance(type_, FunctionType) else unqualified(type_)
+
+
+def referred(type_: Type) -> Type:
+    """The type without a reference."""
+    plain = unaliased(type_)
+    return plain.target if isinstance(plain, Reference) else type_
+
+
+def decayed(type_: Type) -> Type:
+    """The type of a copy. An alias is kept where it changes nothing."""
+    type_ = referred(type_)
+    plain = unaliased(type_)
+    if isinstance(plain, Array):
+        return Pointer(plain.element)
+    if isinstance(plain, FunctionType):
+        return Pointer(type_)
+    return unqualified(plain) if is_const(plain) else type_
 
 
 def is_dependent(type_: Type | ValueArgument) -> bool:

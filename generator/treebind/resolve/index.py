@@ -5,15 +5,15 @@ It may name too many, and it misses what macros declare; a failed look-up goes o
 
 import re
 from collections.abc import Iterable
+from itertools import chain
 
 from treebind.preprocess import Chunk
 
 DIRECTIVES = "using namespace"
 """Stands for a name, to find the chunks with a using-directive or an inline namespace."""
 
-_TAG = re.compile(
-    r"(?:class|struct|union|enum)\s((?:[\w\s]+|::|\([^;{}]{0,200}?\)(?=\s*\w)|\[\[[^;{}]{0,200}?\]\])*+)(;?)"
-)
+_TAG_HEAD = r"\s((?:[\w\s]+|::|\([^;{}]{0,200}?\)(?=\s*\w)|\[\[[^;{}]{0,200}?\]\]){0,20}+)([;{:<])"
+_TAGS = [re.compile(key + _TAG_HEAD) for key in ("class", "struct", "union", "enum")]  # A fixed start is quicker.
 _USING = re.compile(r"using\s+(namespace\b)?([^;=\[(]{1,200})")
 _TYPEDEF = re.compile(r"typedef\s([^;{]{1,2000})(\{?)")
 _AFTER_BODY = re.compile(r"\}([ \t]*[\w*][\w\s*,]{0,200});")
@@ -39,9 +39,9 @@ def _scan(text: str) -> tuple[set[str], set[str]]:
     declared: list[str] = []
     forwarded: list[str] = []
     names: set[str] = set()
-    for match in _TAG.finditer(text):
+    for match in chain.from_iterable(tag.finditer(text) for tag in _TAGS):
         template = text[max(match.start() - 12, 0) : match.start()].rstrip().endswith(">")
-        (forwarded if match[2] and not template else declared).append(match[1])
+        (forwarded if match[2] == ";" and not template else declared).append(match[1])
     for directive, target in _USING.findall(text):
         if directive:
             names.add(DIRECTIVES)
@@ -57,6 +57,12 @@ def _scan(text: str) -> tuple[set[str], set[str]]:
         names.add(DIRECTIVES)
     names.update(_NAMESPACE_ALIAS.findall(text), _WORD.findall(" ".join(declared)))
     return names, set(_WORD.findall(" ".join(forwarded)))
+
+
+def is_macro_argument(name: str, text: str) -> bool:
+    """Whether a statement that starts with a macro passes it the name."""
+    pattern = rf"^[ \t]*[A-Z_][A-Z0-9_]*\s*\([^;{{}}]{{0,200}}?\b{re.escape(name)}\b"
+    return re.search(pattern, text, re.MULTILINE) is not None
 
 
 def _without_type(declaration: str) -> str:

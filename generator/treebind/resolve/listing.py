@@ -1,19 +1,29 @@
-"""The model as plain data: a flat list of the public declarations, and the whole of it for JSON."""
+"""Lists the public declarations that are not templates.
+
+A row needs few types and no comments, so it is made straight from the entities, and few other headers are parsed.
+"""
 
 from __future__ import annotations
 
-import dataclasses
-import math
-from collections.abc import Iterable, Iterator
-from functools import cache
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from treebind.config.paths import include_name
-from treebind.model.declarations import Alias, Declaration, Declared, Enum, Function, Record, Variable
-from treebind.model.types import Array, is_const, unaliased
-from treebind.model.unit import Model
-
-FORMAT_VERSION = 1
+from treebind.model.types import FunctionType, is_const, unaliased
+from treebind.parse.syntax import (
+    AliasSyntax,
+    ClassSyntax,
+    EnumSyntax,
+    FunctionSyntax,
+    Name,
+    PointerTo,
+    ReferenceTo,
+    TagSyntax,
+    VariableSyntax,
+)
+from treebind.resolve.inventory import own_entities
+from treebind.resolve.resolver import Resolver
+from treebind.resolve.scopes import ClassScope, Entity, EnumScope
 
 
 class Row(NamedTuple):
@@ -31,73 +41,107 @@ class Row(NamedTuple):
     line: int
 
 
-def list_declarations(model: Model, include_dirs: Iterable[str] = ()) -> list[Row]:
+def list_rows(resolver: Resolver, include_dirs: Iterable[str]) -> list[Row]:
     """The rows of the inputs, by file and line."""
-    folders = tuple(include_dirs)
-    labels = {path: include_name(path, folders) for path in model.inputs}
-    rows = [
-        row._replace(file=labels[row.file])
-        for declaration in model.declarations
-        for row in _rows(declaration)
-        if row.file in labels
-    ]
-    return sorted(rows, key=lambda r: (r.file, r.line, r.name, r.kind, r.params or 0, r.const, r.static))
+    lister = _Lister(resolver, tuple(include_dirs))
+    lister.visit(own_entities(resolver))
+    return sorted(lister.rows, key=lambda r: (r.file, r.line, r.name, r.kind, r.params or 0, r.const, r.static))
 
 
-def _row(
-    kind: str,
-    of: Declared,
-    params: int | None = None,
-    value: int | None = None,
-    const: bool = False,
-    static: bool = False,
-) -> Row:
-    return Row(kind, of.name, params, value, const, static, of.location.file, of.location.line)
+class _Lister:
+    def __init__(self, resolver: Resolver, include_dirs: tuple[str, ...]) -> None:
+        self.resolver = resolver
+        self.redeclarations = resolver.redeclarations
+        self.include_dirs = include_dirs
+        self.inputs = frozenset(resolver.source.inputs)
+        self.labels: dict[str, str] = {}
+        self.rows: list[Row] = []
+        self.done: set[Entity] = set()
 
+    def _add(
+        self,
+        kind: str,
+        entity: Entity,
+        params: int | None = None,
+        value: int | None = None,
+        const: bool = False,
+        static: bool = False,
+    ) -> None:
+        file, line, _ = entity.location
+        if file in self.inputs:
+            if file not in self.labels:
+                self.labels[file] = include_name(file, self.include_dirs)
+            name = entity.scope.qualify(entity.syntax.name)
+            self.rows.append(Row(kind, name, params, value, const, static, self.labels[file], line))
 
-def _rows(declaration: Declaration) -> Iterator[Row]:
-    if declaration.access != "public" or declaration.template is not None:
-        return
-    match declaration:
-        case Function(kind="function" | "method" | "constructor", deleted=False):
-            count = len(declaration.parameters)
-            yield _row(declaration.kind, declaration, count, const=declaration.const, static=declaration.static)
-        case Variable(kind="field"):
-            yield _row("field", declaration, const=is_const(declaration.type))
-        case Alias():
-            yield _row("alias", declaration)
-        case Enum(complete=True):
-            if not declaration.unnamed:
-                yield _row("enum", declaration)
-            for enumerator in declaration.enumerators:
-                yield _row("enumerator", enumerator, value=enumerator.value)
-        case Record(complete=True):
-            if not declaration.unnamed:
-                yield _row("class", declaration)
-            for member in declaration.members:
-                yield from _rows(member)
+    def visit(self, entities: Iterable[Entity]) -> None:
+        for entity in entities:
+            syntax = entity.syntax
+            head = syntax.head
+            if (
+                head.access != "public"
+                or head.template is not None
+                or syntax.arguments is not None
+                or entity in self.done
+            ):
+                continue
+            self.resolver.types.current = entity
+            if isinstance(syntax, FunctionSyntax):
+                self._function(entity, syntax)
+            elif isinstance(syntax, VariableSyntax):
+                self._variable(entity, syntax)
+            elif isinstance(syntax, AliasSyntax):
+                self.done.update(self.redeclarations.of(entity))
+                if not self.redeclarations.names_itself(entity, syntax):
+                    self._add("alias", entity)
+            elif isinstance(syntax, TagSyntax) and (syntax.defined or isinstance(entity.scope, ClassScope)):
+                self._tag(entity)
 
+    def _function(self, entity: Entity, syntax: FunctionSyntax) -> None:
+        if syntax.kind in ("destructor", "conversion") or self.redeclarations.as_variable(entity, syntax):
+            return
+        member, specifiers = isinstance(entity.scope, ClassScope), syntax.head.specifiers
+        if not member:
+            group = self.redeclarations.of(entity)
+            self.done.update(group)
+            specifiers = specifiers.union(*(other.syntax.head.specifiers for other in group))
+        if "deleted" in specifiers:
+            return
+        signature = syntax.signature
+        count = len(signature.parameters)
+        if count == 1 and not signature.parameters[0].name and isinstance(signature.parameters[0].type, Name):
+            count = len(self.resolver.types.parameters(signature, entity.scope, entity.position))  # It may be `void`.
+        kind = "method" if member and syntax.kind == "function" else syntax.kind
+        static = "static" in specifiers or (member and syntax.allocates)
+        self._add(kind, entity, count, const="const" in signature.qualifiers, static=static)
 
-def model_as_data(model: Model) -> dict[str, object]:
-    """The model as dicts and lists. Each node names its class under `node`, and fields at their default are left out."""
-    return {"format_version": FORMAT_VERSION, "inputs": list(model.inputs), "declarations": _data(model.declarations)}
+    def _variable(self, entity: Entity, syntax: VariableSyntax) -> None:
+        member, static = isinstance(entity.scope, ClassScope), "static" in syntax.head.specifiers
+        field = member and not static
+        if isinstance(syntax.type, PointerTo | ReferenceTo):
+            if field:
+                self._add("field", entity)
+        elif field or (isinstance(syntax.type, Name) and syntax.initializer is None):
+            type_ = unaliased(self.resolver.types.resolve(syntax.type, entity.scope, entity.position))
+            if isinstance(type_, FunctionType):
+                self.done.update(self.redeclarations.of(entity))
+                kind = "method" if member else "function"
+                self._add(kind, entity, len(type_.parameters), const=type_.const, static=static)
+            elif field:
+                self._add("field", entity, const=is_const(type_))
 
-
-@cache
-def _fields(node: type) -> tuple[tuple[str, object], ...] | None:
-    return tuple((f.name, f.default) for f in dataclasses.fields(node)) if dataclasses.is_dataclass(node) else None
-
-
-def _data(value: object) -> object:
-    if (fields := _fields(type(value))) is not None:
-        data: dict[str, object] = {"node": type(value).__name__}
-        for name, default in fields:
-            item = getattr(value, name)
-            if item is not default and (type(item) is not type(default) or item != default):
-                data[name] = _data(item)
-        return data
-    if isinstance(value, tuple):
-        return value._asdict() if hasattr(value, "_asdict") else [_data(item) for item in value]
-    if isinstance(value, frozenset):
-        return sorted(value)
-    return str(value) if isinstance(value, float) and not math.isfinite(value) else value
+    def _tag(self, entity: Entity) -> None:
+        group = self.redeclarations.of(entity)
+        self.done.update(group)
+        for definition in group:
+            syntax = definition.syntax
+            if not (isinstance(syntax, TagSyntax) and syntax.defined):
+                continue
+            if not syntax.unnamed:
+                self._add("enum" if isinstance(syntax, EnumSyntax) else "class", definition)
+            if isinstance(definition.inner, EnumScope):
+                for member in definition.inner.members:
+                    self._add("enumerator", member, value=self.resolver.values.of_enumerator(member))
+            elif isinstance(syntax, ClassSyntax) and (scope := self.resolver.classes.open(definition)):
+                self.visit(scope.members)
+            return

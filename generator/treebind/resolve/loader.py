@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from bisect import bisect_right
 from collections.abc import Iterable
 from functools import cached_property
@@ -24,7 +23,7 @@ from treebind.parse.syntax import (
 )
 from treebind.parse.tokens import MAX_NESTING
 from treebind.preprocess import Chunk, Preprocessed
-from treebind.resolve.index import DeclarationIndex
+from treebind.resolve.index import DeclarationIndex, is_macro_argument
 from treebind.resolve.scopes import Entity, Namespace, Using
 
 _MAX_JOINED = 256
@@ -85,7 +84,9 @@ class Loader:
         self.qualified: dict[str, list[Entity]] = {}
         """Declarations such as `void A::f() {}` that have not yet been moved to their scope, by simple name."""
         self._after: dict[int, Context] = {}
-        self._needed: set[str] = set()
+        self.needed: set[str] = set()
+        self._sought: set[str] = set()
+        self._others = [chunk for chunk in source.chunks if not chunk.is_input]
         self._guessed: set[str] = set()
         self._previous: list[Chunk | None] = []
         self._last: dict[int, Chunk] = {}
@@ -104,7 +105,7 @@ class Loader:
 
     @cached_property
     def index(self) -> DeclarationIndex:
-        return DeclarationIndex(chunk for chunk in self.source.chunks if not chunk.is_input)
+        return DeclarationIndex(self._others)
 
     def load_inputs(self) -> None:
         self.load_all(chunk for chunk in self.source.chunks if chunk.is_input)
@@ -119,16 +120,16 @@ class Loader:
 
     def need(self, name: str) -> None:
         """Load the chunks that seem to declare a type of this name."""
-        if name not in self._needed:
-            self._needed.add(name)
+        if name not in self.needed:
+            self.needed.add(name)
             self.load_all(self.index.declaring.get(name, ()))
 
-    def may_hide(self, chunk: Chunk, name: str) -> bool:
-        """Whether a chunk may define a class of this name through a macro, which the index cannot see."""
-        if chunk.index in self._after:
-            return False
-        pattern = rf"^[ \t]*[A-Z_][A-Z0-9_]*\s*\([^;{{}}]{{0,200}}?\b{re.escape(name)}\b"
-        return name not in chunk.words or re.search(pattern, chunk.text, re.MULTILINE) is not None
+    def need_definition(self, name: str) -> None:
+        """Load the chunks in which a macro may define a class of this name, which the index cannot see."""
+        if name not in self._sought:
+            self._sought.add(name)
+            unread = [chunk for chunk in self._others if chunk.index not in self._after and name in chunk.text]
+            self.load_all(chunk for chunk in unread if is_macro_argument(name, chunk.text))
 
     def load_all(self, chunks: Iterable[Chunk]) -> bool:
         """True if any was new."""

@@ -1,6 +1,6 @@
 """Name lookup: through enclosing scopes, bases, inline namespaces, using-declarations and using-directives.
 
-Other headers are parsed only as names need them. Before each look-up come the chunks that seem to declare the name;
+Other headers are parsed only as names need them. When a look-up reaches a namespace come the chunks that seem to declare the name;
 if it fails, those with using-directives, and then, one at a time, those that mention it.
 """
 
@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from treebind.model.types import Named, Opaque, Type, ValueArgument, unqualified
+from treebind.model.types import Named, Type, ValueArgument, unqualified
 from treebind.parse.syntax import (
     AliasSyntax,
     ClassSyntax,
@@ -30,12 +30,10 @@ from treebind.resolve.scopes import (
     Bindings,
     ClassScope,
     Entity,
-    EnumScope,
     Meaning,
     Namespace,
     Pack,
     Scope,
-    Using,
     Value,
 )
 
@@ -43,7 +41,8 @@ if TYPE_CHECKING:
     from treebind.preprocess import Chunk
     from treebind.resolve.resolver import Resolver
 
-_TYPE_LIKE = (TagSyntax, AliasSyntax, NamespaceAlias, UsingSyntax)
+_TYPES = (TagSyntax, AliasSyntax)
+_TYPE_LIKE = (*_TYPES, NamespaceAlias, UsingSyntax)
 
 
 class Lookup:
@@ -61,10 +60,13 @@ class Lookup:
 
         With `types`, functions and variables are ignored. Without `search`, a failure reads no further headers.
         """
-        for part in name.parts:
-            self.loader.need(part.name)
-        early = self.too_early
+        early, loaded = self.too_early, self.loader.count
         found = self._attempt(name, scope, at, types)
+        if len(name.parts) > 1:
+            for part in name.parts[1:] if found is None else ():
+                self.loader.need(part.name)
+            if self.loader.count != loaded:  # A nearer namespace of the first name may have appeared.
+                found = self._attempt(name, scope, at, types)
         if self.too_early != early and self.loader.load_all(self._forwarding(name)):
             found = self._attempt(name, scope, at, types)
         if found is None and self.too_early != early:
@@ -149,6 +151,7 @@ class Lookup:
         plain = unqualified(owner)
         if isinstance(plain, Named) and plain.kind == "std":
             known = standard.member(plain, name, self.resolver.types.underlying)
+            self.resolver.types.doubts += known is None and plain.args is not None and name not in ("type", "value")
             parent = plain if plain.args is not None else plain.parent
             return known if known is not None else Named(f"{plain.name}::{name}", kind="std", parent=parent)
         if isinstance(plain, Named) and plain.kind == "unknown":
@@ -162,6 +165,8 @@ class Lookup:
         """What a name means in one scope, with its bases and the namespaces that it takes in."""
         if isinstance(scope, Bindings):
             return scope.values.get(name)
+        if name not in self.loader.needed and isinstance(scope, Namespace) and scope is not self.std and name != "std":
+            self.loader.need(name)
         if name in self.loader.qualified:
             self.settle(name)
         if scope is self.std:
@@ -204,6 +209,8 @@ class Lookup:
         return False
 
     def _choose(self, entities: list[Entity], scope: Scope, at: int, types: bool) -> Meaning:
+        if len(entities) == 1 and entities[0].position < at and isinstance(entities[0].syntax, _TYPES):
+            return entities[:]
         in_class = isinstance(scope, ClassScope)
         visible = []
         for entity in entities:
@@ -216,7 +223,7 @@ class Lookup:
                 visible.append(entity)
         if not types and (values := [e for e in visible if not isinstance(e.syntax, _TYPE_LIKE)]):
             return values
-        for kind in (TagSyntax, AliasSyntax):
+        for kind in _TYPES:
             if chosen := [entity for entity in visible if isinstance(entity.syntax, kind)]:
                 return chosen
         for entity in visible:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from treebind.model.spelling import spell
 from treebind.model.types import Named, Type, ValueArgument, unaliased
-from treebind.parse.syntax import AliasSyntax, FunctionSyntax, Name, Part, TagSyntax, VariableSyntax
+from treebind.parse.syntax import AliasSyntax, FunctionSyntax, Name, Part, VariableSyntax
 from treebind.parse.tokens import Words, is_name, join, tokenize
 from treebind.resolve.scopes import ClassScope, Entity, EnumScope, Namespace, Pack, Scope, Value, is_public, owner_of
 

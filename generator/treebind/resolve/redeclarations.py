@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from treebind.model.types import Named, Type, ValueArgument
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 class Redeclarations:
     def __init__(self, resolver: Resolver) -> None:
         self.resolver = resolver
-        self._grouped: dict[int, tuple[int, dict[object, list[Entity]]]] = {}
+        self._grouped: dict[int, tuple[set[Entity], dict[object, list[Entity]]]] = {}
         self._keys: dict[Entity, object] = {}
 
     def of(self, entity: Entity) -> list[Entity]:
@@ -34,28 +35,47 @@ class Redeclarations:
             if isinstance(type_ := self.resolver.types.of_tag(entity), Named):
                 self.resolver.classes.definition(type_)
         others = self.resolver.lookup.declared(entity.scope, syntax.name)
-        if len(others) < 2 or isinstance(syntax, UsingSyntax) or entity not in others:
+        if len(others) < 2 or isinstance(syntax, UsingSyntax):
             return [entity]
         if isinstance(syntax, FunctionSyntax) and isinstance(entity.scope, ClassScope) and not others[-1].settled:
             return [entity]  # A class declares each member once.
-        return self._groups(others).get(self._key(entity), [entity])
+        return self._same(entity, others) or [entity]
 
     def of_friend(self, entity: Entity) -> list[Entity]:
         if entity.scope.dependent:
             return [entity]
-        others = self.resolver.lookup.declared(namespace_of(entity.scope), entity.syntax.name)
-        return [entity, *self._groups(others).get(self._key(entity), ())] if others else [entity]
+        return [
+            entity,
+            *self._same(entity, self.resolver.lookup.declared(namespace_of(entity.scope), entity.syntax.name)),
+        ]
 
-    def _groups(self, entities: list[Entity]) -> dict[object, list[Entity]]:
-        """The entities of one name by what they declare. The list grows as headers are loaded."""
-        done, groups = self._grouped.get(id(entities), (0, {}))
-        while done < len(entities):
-            group = groups.setdefault(self._key(entities[done]), [])
-            group.append(entities[done])
-            group.sort(key=lambda entity: entity.position)
-            done += 1
-        self._grouped[id(entities)] = done, groups
+    def _same(self, entity: Entity, others: list[Entity]) -> list[Entity]:
+        """Types are compared only among declarations of one shape, since resolving them may read other headers."""
+        alike = self._group(others, _shape).get(_shape(entity), []) if others else []
+        if alike in ([], [entity]):
+            return list(alike)
+        return sorted(self._group(alike, self._key).get(self._key(entity), ()), key=lambda other: other.position)
+
+    def _group(self, entities: list[Entity], key: Callable[[Entity], object]) -> dict[object, list[Entity]]:
+        """The entities by key. Each list is grouped once, and then as far as it grows while headers are loaded."""
+        done, groups = self._grouped.setdefault(id(entities), (set(), {}))
+        while len(done) < len(entities):
+            entity = entities[len(done)]
+            found = key(entity)
+            if entity not in done:
+                done.add(entity)
+                groups.setdefault(found, []).append(entity)
         return groups
+
+    def names_itself(self, entity: Entity, syntax: AliasSyntax) -> bool:
+        """Whether it is `typedef struct T T;` for a `T` that is defined, and so adds nothing."""
+        if not isinstance(syntax.type, Name) or [part.name for part in syntax.type.parts[-1:]] != [syntax.name]:
+            return False
+        if syntax.head.template or len(syntax.type.parts) > 1:
+            return False
+        target = self.resolver.types.resolve(syntax.type, entity.scope, entity.position)
+        same = isinstance(target, Named) and target.name == entity.scope.qualify(syntax.name)
+        return same and isinstance(target, Named) and self.resolver.classes.definition(target) is not None
 
     def _key(self, entity: Entity) -> object:
         if entity not in self._keys:
@@ -73,11 +93,8 @@ class Redeclarations:
                 canonical(types.resolve(signature.result, scope, at)),
                 *(parameter.type and canonical(types.resolve(parameter.type, scope, at)) for parameter in template),
             )
-            return parameters, signature.variadic, signature.qualifiers, head, arguments
-        for kind in (TagSyntax, VariableSyntax, AliasSyntax):
-            if isinstance(syntax, kind):
-                return kind, arguments
-        return entity
+            return parameters, head, arguments
+        return arguments
 
     def as_variable(self, entity: Entity, syntax: FunctionSyntax) -> VariableSyntax | None:
         """`T a(b);` declares a variable if `b` is a value."""
@@ -101,6 +118,17 @@ class Redeclarations:
             initializer=initializer,
             direct=True,
         )
+
+
+def _shape(entity: Entity) -> object:
+    """What redeclarations share on their face."""
+    syntax = entity.syntax
+    if isinstance(syntax, FunctionSyntax):
+        signature, template = syntax.signature, syntax.head.template
+        return len(signature.parameters), signature.variadic, signature.qualifiers, template and len(template)
+    if isinstance(syntax, TagSyntax):
+        return TagSyntax, syntax.arguments is None
+    return type(syntax) if isinstance(syntax, VariableSyntax | AliasSyntax) else entity
 
 
 def _numbered(entity: Entity) -> Scope:

@@ -2,9 +2,11 @@
 
 from treebind.diagnostics import Diagnostics
 from treebind.preprocess import Preprocessed
+from treebind.resolve.calls import Calls
 from treebind.resolve.classes import Classes
 from treebind.resolve.loader import Loader
 from treebind.resolve.lookup import Lookup
+from treebind.resolve.redeclarations import Redeclarations
 from treebind.resolve.scopes import Entity
 from treebind.resolve.types import Types
 from treebind.resolve.values import Values
@@ -24,6 +26,8 @@ class Resolver:
         self.types = Types(self)
         self.classes = Classes(self)
         self.values = Values(self)
+        self.calls = Calls(self)
+        self.redeclarations = Redeclarations(self)
         self.depth = 0
         self.steps = 0
 

@@ -5,11 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
-from treebind.model.declarations import Constant
 from treebind.model.types import Named, Type, ValueArgument
 from treebind.parse.syntax import BaseSyntax, ClassSyntax, Directive, EnumSyntax, Name, TagSyntax, Written
 
 if TYPE_CHECKING:
+    from treebind.diagnostics import Location
+    from treebind.model.declarations import Constant
     from treebind.resolve.loader import Fragment
 
 END = 1 << 62
@@ -165,6 +166,14 @@ class Entity:
         self.busy = False
         self.settled = False
         """Whether it was written with a qualifier, and has been moved to that scope."""
+
+    @property
+    def location(self) -> Location:
+        return self.fragment.locate(self.syntax.row)
+
+    @property
+    def is_input(self) -> bool:
+        return self.fragment.chunk_at(self.syntax.row).is_input
 
 
 Meaning = Namespace | list[Entity] | Bound | None

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from treebind.model.types import (
     Array,
     Builtin,
-    FunctionType,
     Named,
     Pointer,
     Reference,
@@ -15,8 +14,8 @@ from treebind.model.types import (
     unaliased,
     unqualified,
 )
-from treebind.resolve.arithmetic import BOOL, INTEGER_ALIASES, SIZE, integer_layout, limit
-from treebind.resolve.identity import canonical, is_dependent
+from treebind.resolve.arithmetic import BOOL, INTEGER_ALIASES, SIZE, UNKNOWN, binary, float_size, integer_layout, limit
+from treebind.resolve.identity import canonical, decayed, is_dependent, referred
 from treebind.resolve.scopes import Value
 
 BUILTINS = {name: Builtin(name) for name in (*INTEGER_ALIASES, "nullptr_t")}
@@ -54,21 +53,6 @@ NAMES = frozenset(
 """The names that `using namespace std` is known to bring in. Others are tried last."""
 
 
-def _without_reference(type_: Type) -> Type:
-    plain = unaliased(type_)
-    return plain.target if isinstance(plain, Reference) else type_
-
-
-def decayed(type_: Type) -> Type:
-    type_ = _without_reference(type_)
-    plain = unaliased(type_)
-    if isinstance(plain, Array):
-        return Pointer(plain.element)
-    if isinstance(plain, FunctionType):
-        return Pointer(type_)
-    return type_ if unqualified(plain) is plain else unqualified(plain)
-
-
 def _without_pointer(type_: Type) -> Type:
     plain = unaliased(type_)
     return plain.target if isinstance(plain, Pointer) else type_
@@ -87,13 +71,13 @@ def _with_sign(type_: Type, signed: bool) -> Type | None:
 _TRANSFORMS: dict[str, Callable[[Type], Type | None]] = {
     "remove_cv": unqualified,
     "remove_const": unqualified,
-    "remove_reference": _without_reference,
-    "remove_cvref": lambda type_: unqualified(_without_reference(type_)),
+    "remove_reference": referred,
+    "remove_cvref": lambda type_: unqualified(referred(type_)),
     "remove_pointer": _without_pointer,
     "decay": decayed,
     "add_const": lambda type_: qualified(type_, True),
-    "add_pointer": lambda type_: Pointer(_without_reference(type_)),
-    "add_lvalue_reference": lambda type_: Reference(_without_reference(type_)),
+    "add_pointer": lambda type_: Pointer(referred(type_)),
+    "add_lvalue_reference": lambda type_: Reference(referred(type_)),
     "type_identity": lambda type_: type_,
     "make_signed": lambda type_: _with_sign(type_, True),
     "make_unsigned": lambda type_: _with_sign(type_, False),
@@ -220,3 +204,41 @@ def is_standard_type(name: str) -> bool:
     if first == "chrono":
         return rest in ("hours", "minutes", "duration") or rest.endswith("seconds")
     return (first, rest) == ("filesystem", "path") or (not rest and first in NAMES and first not in _NOT_TYPES)
+
+
+_REAL_FUNCTIONS = frozenset({"sqrt", "sin", "cos", "tan", "exp", "log", "fabs", "floor", "ceil", "round", "hypot"})
+_METHODS: dict[str, Type] = (
+    dict.fromkeys(("size", "length", "capacity"), SIZE)
+    | dict.fromkeys(("empty", "has_value"), BOOL)
+    | {"c_str": Pointer(Builtin("char", const=True))}
+)
+
+
+def object_value(name: Named) -> Value:
+    return Value(Named("std::nullopt_t", kind="std")) if name.name == "std::nullopt" else UNKNOWN
+
+
+def method_result(owner: Type, name: str) -> Value:
+    plain = unqualified(owner)
+    return Value(_METHODS.get(name)) if isinstance(plain, Named) and plain.kind == "std" else UNKNOWN
+
+
+def call_result(function: Named, arguments: list[Value]) -> Value:
+    name = function.name.removeprefix("std::")
+    types = tuple(decayed(argument.type) for argument in arguments if argument.type)
+    if name in ("make_shared", "make_unique") and function.args:
+        return Value(Named(f"std::{name.removeprefix('make_')}_ptr", function.args[:1], "std"))
+    if name == "to_string":
+        return Value(Named("std::string", kind="std"))
+    if name == "declval" and function.args and not isinstance(given := function.args[0], ValueArgument):
+        return Value(given if isinstance(unaliased(given), Reference) else Reference(given, rvalue=True))
+    if len(types) != len(arguments) or not types or function.args:
+        return UNKNOWN
+    if name in ("make_pair", "make_tuple"):
+        return Value(Named(f"std::{name.removeprefix('make_')}", types, "std"))
+    if name in ("min", "max") and len(arguments) == 2:
+        less = binary("<", *arguments).constant
+        return Value(types[0], None if less is None else arguments[less == (name == "max")].constant)
+    if name == "move" or ((name in _REAL_FUNCTIONS or name == "abs") and all(map(float_size, types))):
+        return Value(types[0])
+    return UNKNOWN

@@ -39,6 +39,7 @@ from treebind.parse.syntax import (
     Signature,
     TagSyntax,
     TypeSyntax,
+    words_in,
 )
 from treebind.parse.tokens import Words, join
 from treebind.resolve import standard
@@ -47,6 +48,7 @@ from treebind.resolve.identity import is_dependent
 from treebind.resolve.qualify import qualified_code
 from treebind.resolve.scopes import (
     Bindings,
+    ClassScope,
     Entity,
     EnumScope,
     Meaning,
@@ -75,6 +77,11 @@ class Types:
         self.lookup = resolver.lookup
         self.current: Entity | None = None
         """The declaration being modelled, which is where an unknown `struct X` is first declared."""
+        self.failures = 0
+        """How many names were found to be missing. A specialisation that needs one does not apply."""
+        self.doubts = 0
+        """How many types and template arguments could not be worked out."""
+        self._names: dict[object, frozenset[str]] = {}
         self.implied: list[Entity] = []
         """The classes that nothing but such a use declares."""
 
@@ -82,10 +89,24 @@ class Types:
         found = scope.types.get(syntax)
         if found is None:
             early = self.lookup.too_early
-            found = self._resolve(syntax, scope, at)
+            found = (
+                self._resolve(syntax, scope, at) if self._may_use(scope, syntax) else self._outside(syntax, scope, at)
+            )
             if self.lookup.too_early == early:
                 scope.types[syntax] = found
         return found
+
+    def _may_use(self, scope: Scope, syntax: TypeSyntax) -> bool:
+        """False if a class cannot affect a type, so that the answer for the scope around it serves."""
+        if not isinstance(scope, ClassScope) or scope.syntax.bases or scope.has_open_members:
+            return True
+        if (names := self._names.get(syntax)) is None:
+            names = self._names[syntax] = frozenset(words_in(syntax))
+        return scope.syntax.name in names or "this" in names or not scope.table.keys().isdisjoint(names)
+
+    def _outside(self, syntax: TypeSyntax, scope: Scope, at: int) -> Type:
+        assert scope.parent is not None
+        return self.resolve(syntax, scope.parent, at)
 
     def _resolve(self, syntax: TypeSyntax, scope: Scope, at: int) -> Type:
         match syntax:
@@ -119,6 +140,7 @@ class Types:
         if scope.dependent:
             return Opaque(f"decltype({join(words)})", "dependent")
         found = self.resolver.values.evaluate(words, scope, at).type
+        self.doubts += found is None
         return found or Opaque(
             f"decltype({qualified_code(self.resolver, words, scope, at) or join(words)})", "decltype"
         )
@@ -166,6 +188,7 @@ class Types:
         return [entity]
 
     def _unknown(self, name: Name, scope: Scope, at: int) -> Type:
+        self.failures += len(name.parts) > 1
         if name.origin is not None:
             return Opaque("::".join(("decltype(...)", *(part.name for part in name.parts))), "decltype")
         first = name.parts[0]
@@ -187,6 +210,7 @@ class Types:
         """`owner::name` where the owner's members cannot be known."""
         if is_dependent(owner):
             return Opaque(f"{spell(owner)}::{name}", "dependent")
+        self.doubts += isinstance(owner, Opaque)
         return Opaque(f"{owner.spelling}::{name}", owner.why) if isinstance(owner, Opaque) else None
 
     def of_meaning(self, found: Meaning, arguments: tuple[Argument, ...] | None, scope: Scope, at: int) -> Type:
@@ -268,6 +292,7 @@ class Types:
         plain = value.type and unqualified(value.type)
         if number is not None and isinstance(plain, Builtin):
             return ValueArgument(str(number).lower() + "u" * (number >= 1 << 63), int(number))
+        self.doubts += number is None
         code = qualified_code(self.resolver, words, scope, at)
         if code is None and number is not None and plain is not None:
             code = f"static_cast<{spell(plain)}>({number})"

@@ -2,26 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from treebind.diagnostics import Diagnostics
-from treebind.model.declarations import Declaration, Enum, Function, Macro, Record
 from treebind.model.types import Named, Opaque, Type, ValueArgument, unqualified
 from treebind.parse.grammar import read_arguments, read_type
-from treebind.parse.syntax import ClassSyntax, Name, Part, TagSyntax, UsingSyntax
-from treebind.parse.tokens import TooDeepError, is_name, tokenize
-from treebind.resolve.builder import Builder
+from treebind.parse.syntax import ClassSyntax, Name, Part, TagSyntax
+from treebind.parse.tokens import tokenize
 from treebind.resolve.classes import placeholders
 from treebind.resolve.deduction import deduce
 from treebind.resolve.identity import canonical
+from treebind.resolve.inventory import own_entities
+from treebind.resolve.listing import Row, list_rows
 from treebind.resolve.resolver import Resolver
 from treebind.resolve.scopes import END, ClassScope, Entity, EnumScope, Namespace, Scope
 
 if TYPE_CHECKING:
+    from treebind.model.declarations import Declaration, Enum, Function, Record
     from treebind.preprocess import Chunk, Preprocessed
     from treebind.preprocess.files import FileStamp
+    from treebind.resolve.builder import Builder
 
 
 class Unit:
@@ -30,7 +32,6 @@ class Unit:
     def __init__(self, source: Preprocessed, diagnostics: Diagnostics) -> None:
         self.source = source
         self._resolver = Resolver(source, diagnostics)
-        self._builder = Builder(self._resolver)
         self._root = self._resolver.loader.root
         self._resolver.loader.load_inputs()
 
@@ -54,56 +55,27 @@ class Unit:
         return self.source.absent
 
     @cached_property
+    def _builder(self) -> Builder:
+        from treebind.resolve.builder import Builder
+
+        return Builder(self._resolver)
+
+    @cached_property
     def declarations(self) -> tuple[Declaration, ...]:
-        found = self._builder.build_all(self._own_entities())
-        implied = [e for e in self._resolver.types.implied if e.fragment.chunk_at(e.syntax.row).is_input]
-        return (*found, *self._builder.build_all(filter(self._is_own, implied)), *self._macros())
+        found = self._builder.build_all(filter(self._is_not_defined_elsewhere, own_entities(self._resolver)))
+        implied = [entity for entity in self._resolver.types.implied if entity.is_input]
+        found += self._builder.build_all(filter(self._is_not_defined_elsewhere, implied))
+        return (*found, *self._builder.macros())
 
-    def _own_entities(self) -> Iterator[Entity]:
-        resolver = self._resolver
-        for entity in sorted(resolver.loader.entities, key=lambda entity: entity.position):
-            syntax = entity.syntax
-            if syntax.name in resolver.loader.qualified:
-                resolver.lookup.settle(syntax.name)
-            if self._is_own(entity):
-                yield entity
+    def _is_not_defined_elsewhere(self, entity: Entity) -> bool:
+        if not isinstance(entity.syntax, TagSyntax) or entity.syntax.defined:
+            return True
+        group = self._resolver.redeclarations.of(entity)
+        return not any(isinstance(other.syntax, TagSyntax) and other.syntax.defined for other in group)
 
-    def _is_own(self, entity: Entity) -> bool:
-        """Whether it stands at namespace scope for something of the inputs."""
-        syntax, scope = entity.syntax, entity.scope
-        if isinstance(scope, ClassScope):  # A nested class that is defined outside, for a class of another header.
-            outer = scope.entity
-            return isinstance(syntax, TagSyntax) and not outer.fragment.chunk_at(outer.syntax.row).is_input
-        if not isinstance(scope, Namespace) or scope.anonymous:
-            return False
-        if syntax.qualifier is not None and not entity.settled and not isinstance(syntax, UsingSyntax):
-            self._report_unplaced(entity)
-            return False
-        if isinstance(syntax, TagSyntax) and not syntax.defined:
-            group = self._builder.redeclarations.of(entity)
-            return not any(isinstance(other.syntax, TagSyntax) and other.syntax.defined for other in group)
-        return True
-
-    def _report_unplaced(self, entity: Entity) -> None:
-        parts = entity.syntax.qualifier.parts if entity.syntax.qualifier else ()
-        if all(part.arguments is None for part in parts):
-            owner = "::".join(part.name for part in parts)
-            message = f"skipped '{owner}::{entity.syntax.name}': no header declares '{owner}'"
-            location = entity.fragment.locate(entity.syntax.row)
-            self._resolver.diagnostics.warn("unknown-scope", message, location, "add its header's folder with -I")
-
-    def _macros(self) -> Iterator[Macro]:
-        for name, expansion, location, end_line in self.source.macro_constants():
-            words = tokenize(expansion)
-            if ";" in words or "{" in words[:1] or (len(words) > 1 and is_name(words[0]) and is_name(words[1])):
-                continue
-            try:
-                value = self._resolver.values.evaluate(words, self._root, END, search=False).constant
-            except TooDeepError:
-                continue
-            if value is not None:
-                doc = self._builder.comments.of_macro(location, end_line)
-                yield Macro(name=name, scope="", location=location, doc=doc, value=value)
+    def rows(self, include_dirs: Iterable[str] = ()) -> list[Row]:
+        """What `parse --format list` prints. This is much quicker than `declarations`."""
+        return list_rows(self._resolver, include_dirs)
 
     def is_inline_namespace(self, name: str) -> bool:
         namespace: Namespace | None = self._root
@@ -145,18 +117,17 @@ class Unit:
     def record(self, type_: Named) -> Record | None:
         classes = self._resolver.classes
         scope = classes.class_scope(type_)
-        if scope is not None:
-            return self._builder.record(scope, self._builder.redeclarations.of(scope.entity))
-        declared = [entity for entity in classes.declarations(type_) if isinstance(entity.syntax, ClassSyntax)]
-        found = self._builder.tag(declared[0], declared[:1]) if declared and type_.args is None else None
-        return found if isinstance(found, Record) else None
+        if scope is None and type_.args is None and (declared := classes.declarations(type_)):
+            scope = classes.open(declared[0])
+        return scope and self._builder.record(scope, self._resolver.redeclarations.of(scope.entity))
 
     def enum(self, type_: Named) -> Enum | None:
         classes = self._resolver.classes
         declared = classes.declarations(type_)
-        entity = declared and (classes.definition(type_) or declared[0])
-        found = self._builder.tag(entity, self._builder.redeclarations.of(entity)) if entity else None
-        return found if isinstance(found, Enum) else None
+        entity = classes.definition(type_) or declared[0] if declared else None
+        if entity is None or not isinstance(entity.inner, EnumScope):
+            return None
+        return self._builder.enum(entity.inner, self._resolver.redeclarations.of(entity))
 
     def instantiate(self, function: Function, arguments: str) -> Function | None:
         group, words = self._builder.function_templates.get(function), tokenize(self.source.expand_at_end(arguments))
@@ -173,7 +144,7 @@ class Unit:
     def is_hashable(self, type_: Named) -> bool:
         resolver = self._resolver
         if definition := resolver.classes.definition(type_):
-            file = definition.fragment.locate(definition.syntax.row).file
+            file = definition.location.file
             resolver.loader.load_all(self._chunks_by_file[file])
         wanted = canonical(unqualified(type_))
         for entity in resolver.lookup.declared(resolver.lookup.std, "hash"):

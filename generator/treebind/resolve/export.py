@@ -1,0 +1,43 @@
+"""The model as plain data, for JSON."""
+
+import dataclasses
+import json
+import math
+from functools import cache
+
+from treebind.model.unit import Model
+
+FORMAT_VERSION = 1
+
+
+def model_as_data(model: Model) -> dict[str, object]:
+    """The model as dicts and lists. Each node names its class under `node`, and omits fields at their default."""
+    return {"format_version": FORMAT_VERSION, "inputs": list(model.inputs), "declarations": _data(model.declarations)}
+
+
+def model_as_json(model: Model) -> str:
+    """The same as text, with a line for each declaration at namespace scope."""
+    lines = ",\n".join([json.dumps(_data(declaration)) for declaration in model.declarations])
+    return (
+        f'{{"format_version": {FORMAT_VERSION}, "inputs": {json.dumps(model.inputs)}, "declarations": [\n{lines}\n]}}'
+    )
+
+
+@cache
+def _fields(node: type) -> tuple[tuple[str, object], ...] | None:
+    return tuple((f.name, f.default) for f in dataclasses.fields(node)) if dataclasses.is_dataclass(node) else None
+
+
+def _data(value: object) -> object:
+    if (fields := _fields(type(value))) is not None:
+        data: dict[str, object] = {"node": type(value).__name__}
+        for name, default in fields:
+            item = getattr(value, name)
+            if item is not default and (type(item) is not type(default) or item != default):
+                data[name] = _data(item)
+        return data
+    if isinstance(value, tuple):
+        return value._asdict() if hasattr(value, "_asdict") else [_data(item) for item in value]
+    if isinstance(value, frozenset):
+        return sorted(value)
+    return str(value) if isinstance(value, float) and not math.isfinite(value) else value
