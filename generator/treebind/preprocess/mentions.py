@@ -122,4 +122,4 @@ def _is_made_of(name: str, words: set[str]) -> bool:
     for start in range(len(name)):
         if start in ends:
             ends.update(end for end in range(start + 1, len(name) + 1) if name[start:end] in words)
-    return len(name) in ends
+    return len(name) in ends - {0}
