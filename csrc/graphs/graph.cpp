@@ -186,9 +186,9 @@ struct GraphCapture::Scope {
   const StreamGuard guard;
 };
 
-GraphCapture::GraphCapture(Graph graph, std::optional<MemPool> pool, std::optional<Stream> stream,
+GraphCapture::GraphCapture(Graph& graph, std::optional<MemPool> pool, std::optional<Stream> stream,
                            CaptureMode capture_error_mode)
-    : graph_(std::move(graph)), pool_(std::move(pool)), stream_(std::move(stream)), mode_(capture_error_mode) {}
+    : graph_(graph), pool_(std::move(pool)), stream_(std::move(stream)), mode_(capture_error_mode) {}
 
 GraphCapture::~GraphCapture() {
   if (!scope_) return;

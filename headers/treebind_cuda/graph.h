@@ -34,10 +34,11 @@ struct Owner {
 
 /// A recording of the work queued on a stream, and on the streams that fork from it and join it again.
 ///
-/// It keeps alive the arrays, generators and pool that the work uses. Copies name the same graph.
+/// It keeps alive the arrays, generators and pool that the work uses.
 class Graph {
  public:
   Graph();
+  Graph(Graph&& other) = default;
 
   /// Starts to record the current stream, which must not be the default one. Allocations come from `pool`, or from a
   /// new private pool. Graphs that share a pool must not run at the same time.
@@ -71,6 +72,9 @@ class Graph {
   void debug_dump(const std::filesystem::path& path) const;
 
  private:
+  friend class GraphCapture;
+  Graph(const Graph& other) = default;  // names the same graph
+
   std::shared_ptr<detail::GraphState> state_;
 };
 
@@ -78,7 +82,7 @@ class Graph {
 /// @treebind rename = "graph", context_manager = {enter = "begin", exit = "end"}
 class GraphCapture {
  public:
-  explicit GraphCapture(Graph graph, std::optional<MemPool> pool = std::nullopt,
+  explicit GraphCapture(Graph& graph, std::optional<MemPool> pool = std::nullopt,
                         std::optional<Stream> stream = std::nullopt,
                         CaptureMode capture_error_mode = CaptureMode::global);
   /// Abandons the capture if `end` has not been called.
