@@ -168,6 +168,7 @@ class Event {
 };
 
 /// This thread's stream on a device.
+/// @treebind reuse_result
 Stream current_stream(std::optional<int> device = std::nullopt);
 
 /// The stream that is current until another is chosen: CUDA's legacy default stream.
