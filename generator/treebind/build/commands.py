@@ -95,7 +95,7 @@ class Commands:
         else:
             # Not -I, by which a library's own `time.h` would hide the system's.
             flags += [f"-iquote{folder}" for folder in own_folders]
-            flags += [f"-idirafter{folder}" for folder in parse.fallback_dirs if self.uses_cuda]
+            flags += [f"-idirafter{folder}" for folder in parse.fallback_dirs]
         return [*flags, *(f"-D{text}" for text in parse.defines), *(f"-U{name}" for name in parse.undefines)]
 
     def _cuda_link_flags(self) -> list[str]:

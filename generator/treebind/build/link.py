@@ -8,7 +8,7 @@ from pathlib import Path
 from treebind.build import symbols
 from treebind.build.commands import Commands
 from treebind.build.errors import last_words
-from treebind.build.matching import declaration_of, split_signature
+from treebind.build.matching import class_of, declaration_of, split_signature
 from treebind.build.missing import MissingSymbols
 from treebind.build.toolchain import run_tool
 from treebind.diagnostics import Diagnostics, TreebindError
@@ -38,7 +38,8 @@ class Linker:
         missing = MissingSymbols(self.commands.generation.model, symbols.demangle(undefined) if undefined else {})
         if undefined:
             missing.resolve(self.commands.generation.surface.module)
-            self._require_a_library(missing, objects)
+            if not c_names:
+                self._require_a_library(missing, objects)
             self._run(self.commands.link([*objects, self._compile_stand_ins(missing)], _MODULE), "linking")
             self._warn(missing)
         return (self.folder / _MODULE).read_bytes(), missing.declarations
@@ -92,9 +93,9 @@ class Linker:
         if not ours:
             return
         resolved = symbols.referenced(objects, self.folder) - missing.demangled.keys()
-        for symbol, name in symbols.demangle(resolved).items():
-            if not name.startswith("std::") and not symbol.startswith(("Py", "_Py", "__")):
-                declaration = declaration_of(name, model)
+        for name in symbols.demangle(resolved).values():
+            if not name.startswith(("std::", "_Py", "__")):
+                declaration = class_of(name, model) or declaration_of(name, model)
                 if declaration and declaration.location.file in model.inputs:
                     return
         message = f"no linked library defines anything that the headers declare, such as {ours[0]}"

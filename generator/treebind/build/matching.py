@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from treebind.model.declarations import Function, Variable
+from treebind.model.declarations import Function, Record, Variable
 from treebind.model.spelling import spell
 from treebind.model.types import Array, FunctionType, Pointer, Type, unaliased, unqualified
 from treebind.model.unit import Model
@@ -31,6 +31,12 @@ def split_signature(demangled: str) -> tuple[str, list[str] | None, str]:
         return demangled, None, ""
     start = next(index for index in range(len(text) - 1, -1, -1) if text.count("(", index) == text.count(")", index))
     return text[:start], list(_items(text[start + 1 : -1])), demangled[len(text) :]
+
+
+def class_of(demangled: str, model: Model) -> Record | None:
+    """The class that a vtable or type information is for."""
+    match = re.fullmatch(r"(?:vtable|VTT|typeinfo) for ([\w:]+)", demangled)
+    return next((found for found in model.find(match[1]) if isinstance(found, Record)), None) if match else None
 
 
 def declaration_of(demangled: str, model: Model) -> Function | Variable | None:

@@ -8,11 +8,10 @@
 - Type information, which a library built with -fno-rtti lacks, is rebuilt from the model. Nothing is lost.
 """
 
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
-from treebind.build.matching import declaration_of
+from treebind.build.matching import class_of, declaration_of
 from treebind.model.declarations import Function, Record, Variable
 from treebind.model.types import Named, unaliased
 from treebind.model.unit import Model
@@ -52,10 +51,10 @@ class MissingSymbols:
     def resolve(self, module: items.Module) -> None:
         for symbol, name in self.demangled.items():
             if symbol.startswith(_TYPE_INFO):
-                self._add_type_info(symbol, self._record(name.removeprefix("typeinfo for ")))
+                self._add_type_info(symbol, class_of(name, self.model))
             elif symbol.startswith((_VTABLE, _TABLE_OF_VTABLES)):
                 self.stand_ins.vtables[symbol] = name
-                self._report(self._record(name.partition(" for ")[2]), name, raises=True)
+                self._report(class_of(name, self.model), name, raises=True)
             elif isinstance(declaration := declaration_of(name, self.model), Variable):
                 self._add_variable(symbol, name, declaration)
             elif symbol.startswith("_Z") and "(" not in name:
@@ -99,10 +98,6 @@ class MissingSymbols:
         self.stand_ins.type_infos[symbol] = base_symbol = _TYPE_INFO + _mangled(base.name)
         if base.kind != "std":
             self._add_type_info(base_symbol, self.model.record(base))
-
-    def _record(self, name: str) -> Record | None:
-        declared = self.model.find(name) if re.fullmatch(r"[\w:]+", name) else ()
-        return next((found for found in declared if isinstance(found, Record)), None)
 
     def _raising_bindings(self, module: items.Module) -> Iterator[tuple[str, str]]:
         every = Index(module).items

@@ -101,6 +101,7 @@ class _Compiler:
         if generation.settings.parse.cache:
             header = precompiled.precompile(files, self.options.toolchain, commands.support_flags(), self.progress)
         precompiled.link_into(self.folder, header)
+        ninja.forget_if_unnoticed(self.folder, [*generation.model.files, *generation.settings.sources])
         ninja.write_plan(
             self.folder, commands.compilations, [name for name in files if name.startswith("cpp/treebind/")]
         )

@@ -1,7 +1,9 @@
 """Runs the compilations through Ninja, which repeats only those whose inputs changed."""
 
+import json
 import os
 import shlex
+import shutil
 import subprocess
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -29,6 +31,26 @@ def write_plan(folder: Path, compilations: Iterable[Compilation], support: Seque
         for step in compilations
     )
     write_if_changed(folder / "build.ninja", "\n".join([_RULE, *edges]))
+
+
+def forget_if_unnoticed(folder: Path, inputs: Iterable[str]) -> None:
+    """Drop the objects after a change that Ninja cannot see: a file replaced by an older one, or hidden by a new one."""
+    record = folder / "inputs.json"
+    states = {path: os.stat(path) for path in inputs if os.path.isfile(path)}
+    now = {path: [state.st_ino, state.st_size, state.st_mtime_ns] for path, state in states.items()}
+    try:
+        before, recorded_at = dict(json.loads(record.read_bytes())), record.stat().st_mtime_ns
+    except (OSError, ValueError, TypeError):
+        before, recorded_at = None, 0
+    names = set(map(os.path.basename, before or ()))
+    if before is None or any(
+        now[path] != before[path] and state.st_mtime_ns <= recorded_at
+        if path in before
+        else os.path.basename(path) in names
+        for path, state in states.items()
+    ):
+        shutil.rmtree(folder / "objects", ignore_errors=True)
+    record.write_text(json.dumps(now))
 
 
 def run_plan(

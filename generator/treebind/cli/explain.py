@@ -34,6 +34,8 @@ def run(args: argparse.Namespace, console: Console) -> int:
         known = {spelling for row in rows for spelling in (row["name"], row["name"].rpartition("::")[2])}
         fix = suggestion(name, sorted(known)) or "only the public declarations of the inputs are known"
         raise TreebindError("unknown-name", f"no declaration is named `{args.name}`", fix=fix)
+    classes = {row["name"] for row in found}
+    found = [row for row in found if not (row["kind"].endswith("structor") and _scope(row) in classes)]
     console.out(printable("\n\n".join(_describe(row, module, rows) for row in found)))
     return SUCCESS
 
@@ -54,7 +56,11 @@ def _read(args: argparse.Namespace, console: Console) -> tuple[str, list[Row]]:
     settings = options.settings_from(args)
     model = driver.read_declarations(settings, console.diagnostics)
     surface = lower(model, dataclasses.replace(settings, module=settings.module or "module"), console.diagnostics)
-    return settings.module, report_rows(surface.outcomes, settings, {})
+    return settings.module, report_rows(surface, settings, {})
+
+
+def _scope(row: Row) -> str:
+    return row["name"].rpartition("::")[0]
 
 
 def _python_name(row: Row, module: str) -> str:
@@ -72,7 +78,8 @@ def _ends_with(full: str, name: str) -> bool:
 def _describe(row: Row, module: str, rows: Sequence[Row]) -> str:
     lines = [f"{row['file']}:{row['line']}: {row['kind']} {row['name']}{row.get('signature', '')}"]
     if "python" in row:
-        lines.append(f"  bound as {_python_name(row, module)}")
+        _, bracket, rest = row.get("python_signature", "").partition("(")
+        lines.append(f"  bound as {_python_name(row, module)}{bracket}{rest}")
     else:
         lines.append(f"  skipped ({row.get('reason')}): {row.get('detail')}")
     lines += [f"  guessed: {guess}" for guess in row.get("guesses", ())]
@@ -80,7 +87,7 @@ def _describe(row: Row, module: str, rows: Sequence[Row]) -> str:
         lines.append(f"  raises when used: no linked library defines {row['missing_symbol']}")
     if row.get("fix"):
         lines += ["  fix:", indent(row["fix"].rstrip(), "    ")]
-    members = [other for other in rows if other["name"].rpartition("::")[0] == row["name"] and "reason" in other]
+    members = [other for other in rows if _scope(other) == row["name"] and "reason" in other]
     if "python" in row:
         lines += [f"  member skipped ({other['reason']}): {other['name']}" for other in members]
     return "\n".join(lines)

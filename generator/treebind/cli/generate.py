@@ -107,7 +107,7 @@ def publish(
 ) -> tuple[dict[str, str], Changes]:
     """Write the output folder, and print the summary. Gives the report, by its name, and what changed."""
     settings = generation.settings
-    rows = report_rows(generation.surface.outcomes, settings, missing)
+    rows = report_rows(generation.surface, settings, missing)
     report = {REPORT: render_report(settings.module, rows)}
     changes = OutputFolder(settings.output).write({**generation.files, **report}, extension)
     console.summary(f"{summarise(rows, settings)}\n{describe_changes(changes, settings)}")

@@ -57,7 +57,7 @@ def _stamps(settings: Settings, config: ConfigFile, headers: Iterable[str]) -> I
     paths = {
         os.path.relpath(path, root).replace(os.sep, "/"): path
         for path in (*headers, *settings.provenance.paths)
-        if any(is_below(path, folder) for folder in folders) and not is_below(path, settings.output)
+        if any(is_below(path, folder) for folder in folders)
         if "site-packages" not in Path(path).parts and os.path.isfile(path)
         # These change for many reasons that are not treebind's.
         if os.path.basename(path) not in ("pyproject.toml", "compile_commands.json")

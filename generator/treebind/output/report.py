@@ -9,7 +9,9 @@ from typing import NotRequired, TypedDict
 from treebind.config.paths import include_name
 from treebind.config.settings import Settings
 from treebind.diagnostics import Location, TreebindError
-from treebind.surface.items import Origin, Outcome
+from treebind.render.signatures import signature_text
+from treebind.surface.index import Index
+from treebind.surface.items import Function, Origin, Surface
 
 FORMAT_VERSION = 1
 
@@ -22,6 +24,7 @@ class Row(TypedDict):
     status: str
     signature: NotRequired[str]
     python: NotRequired[str]
+    python_signature: NotRequired[str]
     reason: NotRequired[str]
     detail: NotRequired[str]
     fix: NotRequired[str]
@@ -29,11 +32,18 @@ class Row(TypedDict):
     missing_symbol: NotRequired[str]
 
 
-def report_rows(outcomes: Iterable[Outcome], settings: Settings, missing: Mapping[Origin, str]) -> list[Row]:
+def report_rows(surface: Surface, settings: Settings, missing: Mapping[Origin, str]) -> list[Row]:
     """`missing` has the symbol of each declaration that no linked library defines."""
     file_name = cache(lambda path: include_name(path, settings.parse.include_dirs))
+    signatures = {
+        (overload.origin, ".".join(path)): signature_text(item.name, overload)
+        for path, item in Index(surface.module).items.items()
+        if isinstance(item, Function)
+        for overload in item.overloads
+    }
     rows = []
-    for outcome in outcomes:
+    for outcome in surface.outcomes:
+        origin = Origin(outcome.name, outcome.location)
         status = "skipped" if outcome.python is None else "bound"
         file, line, _ = outcome.location
         row = Row(name=outcome.name, kind=outcome.kind, file=file_name(file), line=line, status=status)
@@ -43,9 +53,11 @@ def report_rows(outcomes: Iterable[Outcome], settings: Settings, missing: Mappin
             row.update({"reason": outcome.reason, "detail": outcome.detail, "fix": outcome.fix})
         else:
             row["python"] = outcome.python
+            if signature := signatures.get((origin, outcome.python)):
+                row["python_signature"] = signature
         if outcome.guesses:
             row["guesses"] = list(outcome.guesses)
-        if symbol := missing.get(Origin(outcome.name, outcome.location)):
+        if symbol := missing.get(origin):
             row["missing_symbol"] = symbol
         rows.append(row)
     return sorted(rows, key=lambda row: (row["file"], row["line"]))
