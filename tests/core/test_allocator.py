@@ -41,10 +41,10 @@ class Scenario:
 
     def pool_begin(self, name):
         self.named[name] = tc.MemPool()
-        self.named[name].push()
+        self.named[name].__enter__()
 
     def pool_end(self, name):
-        self.named[name].pop()
+        self.named[name].__exit__(None, None, None)
 
     pool_delete = free
 

@@ -1,5 +1,6 @@
 """Random programs against the allocator's invariants."""
 
+from contextlib import nullcontext
 from itertools import pairwise
 
 import pytest
@@ -37,16 +38,12 @@ class AllocatorModel(RuleBasedStateMachine):
     @rule(size=SIZES, stream=STREAMS, private=st.booleans())
     def allocate(self, size, stream, private):
         with self.streams[stream]:
-            if private:
-                self.pool.push()
             try:
-                array = tc.alloc(size)
+                with self.pool if private else nullcontext():
+                    array = tc.alloc(size)
             except tc.OutOfMemoryError:
                 assert tc.get_memory_limit() is not None
                 return
-            finally:
-                if private:
-                    self.pool.pop()
             start = array.data_ptr()
             self.in_flight = [item for item in self.in_flight if not item[3].query()]
             for address, length, user, _ in self.in_flight:

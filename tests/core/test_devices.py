@@ -156,7 +156,7 @@ def test_exit_is_clean_with_live_objects_and_queued_work(run_script):
         stream, pool = tc.Stream(), tc.MemPool()
         tc.record_memory_history()
         tc.attach_out_of_memory_observer(print)
-        stream.push(), pool.push()
+        tc.set_stream(stream), pool.__enter__()
         arrays = [tc.alloc(1 << 20), tc.empty(4, pin_memory=True)]
         stream.sleep(0.3)
         stream.add_completed_handler(arrays.clear)

@@ -74,7 +74,8 @@ def test_keeps_only_the_last_entries_and_can_stop():
 
 def test_the_file_is_the_snapshot(snapshot_file):
     snapshot = tc.memory_snapshot()
-    assert snapshot["device_traces"][0].pop()["action"] == "snapshot"
+    for steps in filter(None, snapshot["device_traces"]):
+        assert steps.pop()["action"] == "snapshot"  # the dump's own
     assert pickle.loads(snapshot_file.read_bytes()) == snapshot
 
 
