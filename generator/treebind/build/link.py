@@ -111,7 +111,7 @@ class Linker:
         return "missing.o"
 
     def _warn(self, missing: MissingSymbols) -> None:
-        for origin, name in missing.declarations.items():
+        for origin, name in sorted(missing.declarations.items(), key=lambda pair: pair[0].location):
             effect = "it does nothing" if "::~" in name else "using it raises NotImplementedError"
             self.diagnostics.warn("missing-symbol", f"no linked library defines {name}; {effect}", origin.location)
         if missing.undeclared:

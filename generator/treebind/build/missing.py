@@ -12,6 +12,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from treebind.build.matching import class_of, declaration_of
+from treebind.lower.report import origin
 from treebind.model.declarations import Function, Record, Variable
 from treebind.model.types import Named, unaliased
 from treebind.model.unit import Model
@@ -67,10 +68,9 @@ class MissingSymbols:
         if declaration is None:
             self.undeclared.append(name)
             return
-        origin = Origin(declaration.name, declaration.location)
-        self.declarations[origin] = name
+        self.declarations[origin(declaration)] = name
         if raises:
-            self._raising[origin] = name
+            self._raising[origin(declaration)] = name
 
     def _add_function(self, symbol: str, name: str, function: Function | None) -> None:
         if "::~" in name:
@@ -109,8 +109,8 @@ class MissingSymbols:
                 owner = every[path[:-1]]
                 made = owner.origin if item.name == "__init__" and isinstance(owner, items.Class) else None
                 for number, overload in enumerate(item.overloads):
-                    if origin := next((key for key in (overload.origin, made) if key in self._raising), None):
-                        yield f"{dotted}#{number}", self._raising[origin]
+                    if cause := next((key for key in (overload.origin, made) if key in self._raising), None):
+                        yield f"{dotted}#{number}", self._raising[cause]
 
 
 def _mangled(name: str) -> str:

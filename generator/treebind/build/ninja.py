@@ -34,7 +34,7 @@ def write_plan(folder: Path, compilations: Iterable[Compilation], support: Seque
 
 
 def forget_if_unnoticed(folder: Path, inputs: Iterable[str]) -> None:
-    """Drop the objects after a change that Ninja cannot see: a file replaced by an older one, or hidden by a new one."""
+    """Drop the objects after what Ninja cannot see: a file replaced by an older one, or hidden by a new one."""
     record = folder / "inputs.json"
     states = {path: os.stat(path) for path in inputs if os.path.isfile(path)}
     now = {path: [state.st_ino, state.st_size, state.st_mtime_ns] for path, state in states.items()}
