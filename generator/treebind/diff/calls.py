@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from treebind.diff.values import Sample, cost, samples_of
+from treebind.diff.values import CONVERSION, Sample, cost, samples_of
 from treebind.surface.index import Index
 from treebind.surface.items import Overload, Parameter
 
@@ -68,8 +68,8 @@ class Caller:
         return list(dict.fromkeys(calls))
 
 
-def call_cost(call: Call, overload: Overload, index: Index) -> int | None:
-    """None if the overload refuses the call."""
+def call_cost(call: Call, overload: Overload, index: Index) -> list[int] | None:
+    """The cost of each argument, or None if the overload refuses the call."""
     by_position = [parameter for parameter in overload.parameters if parameter.kind != "keyword"]
     if len(call.positional) > len(by_position):
         return None
@@ -78,18 +78,18 @@ def call_cost(call: Call, overload: Overload, index: Index) -> int | None:
     if any(name not in names for name, _ in call.keywords):
         return None
     given.update(call.keywords)
-    total = 0
+    costs = []
     for parameter in overload.parameters:
         if parameter.name not in given and parameter.default:
             continue
         if parameter.name not in given or (step := cost(given[parameter.name], parameter.type, index)) is None:
             return None
-        total += step
-    return total
+        costs.append(step)
+    return costs
 
 
 def dispatch(call: Call, overloads: Sequence[Overload], index: Index) -> Overload | None:
-    """The best match; of equal ones, that with the fewest parameters."""
+    """As the module does: one that needs no conversion if there is any, then the best match from left to right."""
     costs = ((call_cost(call, overload, index), overload) for overload in overloads)
-    matches = [(total, len(overload.parameters), overload) for total, overload in costs if total is not None]
-    return min(matches, key=lambda match: match[:2])[2] if matches else None
+    matches = [(max(c, default=0) >= CONVERSION, c, len(o.parameters), o) for c, o in costs if c is not None]
+    return min(matches, key=lambda match: match[:3])[3] if matches else None

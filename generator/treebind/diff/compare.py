@@ -15,6 +15,9 @@ from treebind.surface.items import Alias, Attribute, Class, Enum, EnumMember, Fu
 from treebind.surface.snapshot import type_code
 from treebind.surface.types import Own, PyType
 
+_COMPARISONS = {"__ne__": "__eq__", "__gt__": "__lt__", "__lt__": "__gt__", "__ge__": "__le__", "__le__": "__ge__"}
+_COPYING = ("__copy__", "__deepcopy__")
+
 
 def compare(old: Surface, new: Surface) -> list[Change]:
     """Every change, the breaking ones first."""
@@ -65,7 +68,7 @@ def _lacks_member(enum: Item | None, name: str) -> bool:
 class _Comparison:
     def __init__(self, old: Surface, new: Surface) -> None:
         self.old, self.new = resolved_index(old.module), resolved_index(new.module)
-        self.skipped = {outcome.name: outcome for outcome in new.outcomes if outcome.python is None}
+        self.skipped = [outcome for outcome in new.outcomes if outcome.python is None]
         self.successors = match_types(self.old, self.new)
         self.rename = renamer(self.successors)
         renamed = with_types(self.old.module, self.rename)
@@ -131,7 +134,7 @@ class _Comparison:
                     continue
             if name in after:
                 yield from self._member(path, (*new_owner, name), place, after[name])
-            else:
+            elif not self._is_implied(self.translated.items[place], self.new, new_owner):
                 self.gone[path] = self.translated.items[place]
         for name, place in after.items():
             if name in before:
@@ -140,8 +143,16 @@ class _Comparison:
             if isinstance(item, Function) and item.abstract and owner in self.subclassable:
                 message = "a pure virtual method was added, which subclasses lack"
                 yield self._change(Kind.MADE_ABSTRACT, (), path, message, self._subclass(owner))
-            elif place == path:
+            elif place == path and not self._is_implied(item, self.translated, owner):
                 self.fresh[path] = item
+
+    def _is_implied(self, item: Item, index: Index, owner: Path) -> bool:
+        """Whether Python can do without a comparison, since the class has `==` for `!=`, or `<` for `>`."""
+        twin = _find(index, (*owner, _COMPARISONS[item.name])) if item.name in _COMPARISONS else None
+        if not (isinstance(item, Function) and isinstance(twin, Function)):
+            return False
+        operands, known = ({p.type for o in function.overloads for p in o.parameters} for function in (item, twin))
+        return operands <= known and (item.name == "__ne__" or operands == {self.rename(Own(owner))})
 
     @staticmethod
     def _subclass(path: Path) -> str:
@@ -188,7 +199,7 @@ class _Comparison:
             yield Kind.KIND_CHANGED, "it is no longer static", ""
         elif new.static and not old.static:
             yield Kind.KIND_CHANGED if old.accepts else Kind.RELAXED, "it is now shared by all instances", ""
-        if old.value and new.value and not same_value(old.value, new.value):
+        if old.value and new.value and not same_value(old.value, new.value, new.type):
             yield Kind.VALUE_CHANGED, f"the value changed from {value_text(old.value)} to {value_text(new.value)}", ""
             return
         # The range of a constant's type is of no account.
@@ -296,13 +307,19 @@ class _Comparison:
             else:
                 yield self._change(Kind.RENAMED, path, new_path, f"it was renamed to `{new_path[-1]}`")
         for path, item in gone.items():
+            if item.name in _COPYING:
+                if item.name == "__copy__" or (*path[:-1], "__copy__") not in gone:
+                    example = f"copy.{item.name.strip('_')}({instance_text(path[:-1], self.old)})"
+                    yield self._change(Kind.REMOVED, path, (), "the class can no longer be copied", example)
+                continue
             if item.name == "__init__":
                 change = self._change(Kind.CONSTRUCTOR_REMOVED, path, (), "the class can no longer be constructed")
             else:
                 change = self._change(Kind.REMOVED, path, (), f"the {noun(item)} was removed")
             yield self._with_skip(change, item)
         for path, item in fresh.items():
-            yield self._change(Kind.ADDED, (), path, f"the {noun(item)} was added")
+            if item.name != "__deepcopy__" or (*path[:-1], "__copy__") not in fresh:
+                yield self._change(Kind.ADDED, (), path, f"the {noun(item)} was added")
 
     def _goes_with_its_enum(self, path: Path, item: Item) -> bool:
         enum = _exporting_enum(path, item)
@@ -315,11 +332,12 @@ class _Comparison:
     def _with_skip(self, change: Change, item: Item) -> Change:
         """Says why, if the declaration is still there."""
         sources = item.overloads if isinstance(item, Function) else () if isinstance(item, Module) else (item,)
-        for source in sources:
-            if outcome := source.origin and self.skipped.get(source.origin.name):
-                return replace(
-                    change, note=f"now skipped: {outcome.detail or outcome.reason}", location=outcome.location
-                )
+        names = {source.origin.name for source in sources if source.origin}
+        guess = "::" + change.name.replace(".", "::")  # A snapshot has no C++ names.
+        for outcome in self.skipped:
+            if outcome.name in names or (names == {""} and f"::{outcome.name}".endswith(guess)):
+                note = f"now skipped: {outcome.detail or outcome.reason}"
+                return replace(change, note=note, location=outcome.location)
         return change
 
 

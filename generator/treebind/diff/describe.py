@@ -1,11 +1,15 @@
 """How the diff writes items, types and values."""
 
+import re
 from typing import assert_never
 
 from treebind.render.signatures import Speller, literal_of
 from treebind.surface.items import Alias, Attribute, Class, Enum, Function, Item, Module, Overload, Value
 from treebind.surface.snapshot import type_code
-from treebind.surface.types import NONE, Buffer, Integer, PyType, Real, Tensor, Union
+from treebind.surface.types import NONE, Buffer, Integer, Own, Plain, PyType, Real, Tensor, Union
+from treebind.surface.written import options_of
+
+_CONTAINER = re.compile(r"(::)?std::(vector|list|deque|array|pair|tuple|function|(unordered_)?(map|set))")
 
 
 class _Sorted(Speller):
@@ -19,6 +23,8 @@ class _Sorted(Speller):
 
 class _Precise(_Sorted):
     def type(self, type_: PyType) -> str:
+        if isinstance(type_, Plain) and type_.length is not None:
+            return f"{super().type(type_)[:-1]}, {type_.length}]"
         return type_code(type_) if isinstance(type_, Integer | Real | Buffer | Tensor) else super().type(type_)
 
 
@@ -41,11 +47,22 @@ def value_text(value: Value) -> str:
     return value.literal or value.code or "..."
 
 
-def same_value(old: Value, new: Value) -> bool:
+def _initialiser(value: Value, type_: PyType) -> str:
+    """The value's text, with `T()`, `T{}` and `{}` spelled alike if `T` is its type."""
+    text = value_text(value)
+    if call := re.fullmatch(r"(?P<name>[\w:]+)(<.*>)?(?P<bracket>[({])(?P<inside>.*)[)}]", text):
+        own_names = {option.path[-1] for option in options_of(type_) if isinstance(option, Own)}
+        is_container = _CONTAINER.fullmatch(call["name"]) and (call["bracket"] == "{" or not call["inside"])
+        if is_container or call["name"].rpartition("::")[2] in own_names:
+            return f"{{{call['inside']}}}"
+    return text
+
+
+def same_value(old: Value, new: Value, type_: PyType) -> bool:
     if old.member and new.member and old.member[-1] == new.member[-1]:
         return True  # If its number changed, that is reported on the enum.
     known = literal_of(old), literal_of(new)
-    return value_text(old) == value_text(new) if Ellipsis in known else known[0] == known[1]
+    return _initialiser(old, type_) == _initialiser(new, type_) if Ellipsis in known else known[0] == known[1]
 
 
 def overload_text(name: str, overload: Overload) -> str:

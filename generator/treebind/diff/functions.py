@@ -37,7 +37,7 @@ def shape(overload: Overload) -> str:
         (p.kind, p.kind != "positional" and p.name, type_code(p.type), p.default and value_text(p.default))
         for p in overload.parameters
     ]
-    return repr((parameters, type_code(overload.result)))
+    return repr((parameters, type_code(overload.result), overload.borrowed))
 
 
 def _overloads(function: Function) -> list[Overload]:
@@ -145,8 +145,8 @@ class FunctionComparison:
         if [successors.get(p.name) for p in old.parameters[:by_position]] != [*heir.parameters[:by_position]]:
             return False
         omitted = (p for p in old.parameters[by_position:] if p.name not in given and p.name in successors)
-        defaults = ((p.default, successors[p.name].default) for p in omitted)
-        return all(same_value(before, after) for before, after in defaults if before and after)
+        defaults = ((p.default, successors[p.name].default, p.type) for p in omitted)
+        return all(same_value(before, after, type_) for before, after, type_ in defaults if before and after)
 
     def _removal(self, old: Overload) -> Finding:
         calls = Caller(old, self.old_index).every_call()
@@ -216,6 +216,10 @@ class FunctionComparison:
         if type_code(old.result) != type_code(new.result):
             kind = Kind.TYPE_REFINED if still_gives(old.result, new.result, self.new_index) else Kind.RESULT_CHANGED
             yield kind, f"the result changed {type_change(old.result, new.result)}", caller.every_call()
+        if old.borrowed and not new.borrowed and still_gives(old.result, new.result, self.new_index):
+            yield Kind.RESULT_CHANGED, "the result is no longer a writable reference", caller.every_call()
+        elif new.borrowed and not old.borrowed and type_code(old.result) == type_code(new.result):
+            yield Kind.TYPE_REFINED, "the result is now a writable reference", []
 
     @staticmethod
     def _placement(
@@ -247,7 +251,7 @@ class FunctionComparison:
             yield Kind.DEFAULT_ADDED, f"{subject} now defaults to {value_text(after.default)}", []
         elif before.default and not after.default:
             yield Kind.DEFAULT_REMOVED, f"{subject} lost its default", caller.omitting(before)
-        elif before.default and after.default and not same_value(before.default, after.default):
+        elif before.default and after.default and not same_value(before.default, after.default, after.type):
             change = f"from {value_text(before.default)} to {value_text(after.default)}"
             message = f"the default of `{before.name}` changed {change}"
             yield Kind.DEFAULT_CHANGED, message, caller.omitting(before)

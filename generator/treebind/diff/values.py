@@ -28,7 +28,7 @@ from treebind.surface.types import (
 )
 from treebind.surface.written import options_of
 
-_PROMOTION, _CONVERSION, _ANYTHING = 100, 1000, 10_000
+_PROMOTION, CONVERSION, _ANYTHING = 100, 1000, 10_000
 """Costs. Below the first are the steps from a class to its base, and the choice among numbers of one kind."""
 
 _SEQUENCES = ("list", "collections.abc.Sequence", "collections.abc.Iterable")
@@ -44,7 +44,7 @@ class Sample:
     """Python code, in which `{m}` stands for the package."""
     type: PyType
     number: int = 0
-    """The value of an int."""
+    """The value of an int, or the length of a list."""
     parts: tuple["Sample", ...] = ()
     """An item of a container, a key and a value, or each item of a tuple."""
 
@@ -57,8 +57,10 @@ def samples_of(type_: PyType, index: Index) -> list[Sample]:
 def _samples(type_: PyType, index: Index) -> Iterator[Sample]:
     match type_:
         case Union(options):
+            takes_ints = any(isinstance(option, Own) and INT in index.foreign_bases(option.path) for option in options)
             for option in sorted(options, key=lambda o: (o == NONE, not isinstance(o, Own), o != STR, type_code(o))):
-                yield from _samples(option, index)
+                # Beside an enum, an int has the enum's range.
+                yield from [Sample("1", INT, 1)] if takes_ints and option == INT else _samples(option, index)
         case Integer(bits, signed):
             yield from (Sample(str(number), INT, number) for number in ((1, -1) if signed else (1,)))
             yield Sample(f"2**{bits - signed} - 1", INT, 2 ** (bits - signed) - 1)
@@ -81,7 +83,11 @@ def _samples(type_: PyType, index: Index) -> Iterator[Sample]:
                 yield Sample(f"{{{parts[0].text}: {parts[1].text}}}", Plain("dict"), parts=parts)
         case Plain(name, [item, *_]) if name in (*_SEQUENCES, *_SETS, "tuple"):
             container, shape = ("set", "{%s}") if name in _SETS else ("list", "[%s]")
-            yield from (Sample(shape % part.text, Plain(container), parts=(part,)) for part in _samples(item, index))
+            parts = tuple(_samples(item, index))
+            lengths = [type_.length] if type_.length else [1] if name in _SETS else [1, 2]
+            for length, part in [*((lengths[0], part) for part in parts), *zip(lengths[1:], parts, strict=False)]:
+                text = shape % part.text + (f" * {length}" if length > 1 else "")
+                yield Sample(text, Plain(container), length, (part,))
         case _:
             yield Sample(_placeholder(type_), type_)
 
@@ -122,7 +128,7 @@ def cost(sample: Sample, type_: PyType, index: Index) -> int | None:
         converted = {source for option in type_.options for source in _converts_from(option, index)}
         costs = ((cost(sample, option, index), option) for option in type_.options)
         return min(
-            (c + _CONVERSION * _is_among(option, converted) for c, option in costs if c is not None), default=None
+            (c + CONVERSION * _is_among(option, converted) for c, option in costs if c is not None), default=None
         )
     if type_ in (OBJECT, Plain("typing.Any")):
         return _ANYTHING
@@ -186,11 +192,15 @@ def _integer_cost(number: int, type_: PyType) -> int | None:
 
 def _integer_rank(type_: Integer) -> int:
     """Of integer overloads that all take a value, the module tries them in this order."""
-    return 2 * (type_.bits // 32 - 1 if type_.bits >= 32 else 8 - type_.bits // 8) + (not type_.signed)
+    order = [(32, True), (64, True), (32, False), (64, False), (16, True), (16, False), (8, True), (8, False)]
+    key = type_.bits, type_.signed
+    return order.index(key) if key in order else len(order)
 
 
 def _container_cost(sample: Sample, type_: Plain, index: Index) -> int | None:
     assert isinstance(sample.type, Plain)
+    if type_.length not in (None, sample.number or len(sample.parts)):
+        return None
     repeats = type_.name in _SEQUENCES or _ELLIPSIS in type_.args
     if sample.type.name in ("list", "tuple") and repeats:
         wanted = type_.args[:1] * len(sample.parts)
@@ -236,7 +246,8 @@ def still_gives(old: PyType, new: PyType, index: Index) -> bool:
         case Plain("str"), Choice():
             return True
         case Plain(name, args), Plain(new_name, new_args) if name == new_name and len(args) == len(new_args):
-            return all(still_gives(a, b, index) for a, b in zip(args, new_args, strict=True))
+            same_items = all(still_gives(a, b, index) for a, b in zip(args, new_args, strict=True))
+            return same_items and old.length in (None, new.length)
     return old == OBJECT or type_code(old) == type_code(new)
 
 

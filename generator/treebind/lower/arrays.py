@@ -28,8 +28,8 @@ class _Items:
     conversion: Conversion | None = None
 
 
-def sequence_of(item: PyType) -> PyType:
-    return Plain("collections.abc.Sequence", (item,))
+def sequence_of(item: PyType, length: int | None = None) -> PyType:
+    return Plain("collections.abc.Sequence", (item,), length)
 
 
 def is_byte(type_: Type) -> bool:
@@ -141,7 +141,12 @@ def fixed_array(call: Call, type_: Array) -> tuple[str, PyType, PyType, Conversi
         if not conversion.nests or not conversion.gives:
             raise Skip("unsupported-type", f"`{spell(inner)}` cannot be converted inside an array")
         cpp, accepts, gives = conversion.cpp, accepted(conversion, inner), conversion.gives
-    return f"std::array<{cpp}, {type_.length}>", sequence_of(accepts), Plain("list", (gives,)), conversion
+    return (
+        f"std::array<{cpp}, {type_.length}>",
+        sequence_of(accepts, type_.length),
+        Plain("list", (gives,), type_.length),
+        conversion,
+    )
 
 
 def of_known_length(call: Call, index: int, length: int) -> Step:

@@ -214,7 +214,7 @@ def _array(context: Context, rule: Rule, type_: Array, place: str) -> tuple[Conv
     gives, accepts, wire = given(conversion, item), conversion.accepts or NONE, conversion.cpp
     is_text = builtin_name(item) == "char"
     for length in reversed(shape[: len(shape) - is_text]):
-        gives, accepts = (Plain("collections.abc.Sequence", (inner,)) for inner in (gives, accepts))
+        gives, accepts = (Plain("collections.abc.Sequence", (inner,), length) for inner in (gives, accepts))
         wire = f"std::array<{wire}, {length}>"
     traits = context.traits.of(unqualified(item))
     is_writable = (

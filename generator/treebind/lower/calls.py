@@ -138,11 +138,18 @@ def bind_call(context: Context, function: Function, site: Site) -> Binding:
         deprecated=function.deprecated,
         virtual=site.override_name is not None,
         pure=site.pure,
+        borrowed=_writes_through(function, result),
         origin=origin(function),
         glue=glue,
     )
     guesses = (*(guess for step in steps for guess in step.guesses), *result.guesses, *tie_guesses)
     return Binding(function, overload, steps, result, guesses, is_static=owner is not None and not has_self)
+
+
+def _writes_through(function: Function, result: Result) -> bool:
+    declared = unaliased(function.result)
+    is_mutable = isinstance(declared, Pointer | Reference) and not is_const(declared.target)
+    return is_mutable and result.conversion is not None and result.conversion.category in ("object", "pointer")
 
 
 def _result_type(types: list[PyType]) -> PyType:

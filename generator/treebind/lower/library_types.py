@@ -8,7 +8,7 @@ from treebind.lower.conversion import Category, Conversion, Rank
 from treebind.lower.cpp_types import CHARACTERS, INTEGERS, REALS, builtin_name, referent, std_name, type_arguments
 from treebind.lower.skip import Skip
 from treebind.model.spelling import spell
-from treebind.model.types import FunctionType, Named, Reference, Type, is_const, unaliased, unqualified
+from treebind.model.types import FunctionType, Named, Reference, Type, ValueArgument, is_const, unaliased, unqualified
 from treebind.surface.types import BYTES, NONE, STR, Buffer, Callback, Integer, Plain, PyType, Real, union
 
 Convert = Callable[[Context, Type], Conversion]
@@ -130,7 +130,10 @@ class _Converter:
     def _sequence(self) -> Conversion:
         part = self._part(self._arguments[0], rebuilt=self._name in ("array", "valarray"))
         rank = Rank.TUPLE if self._name == "array" else Rank.SEQUENCE
-        return self._container("collections.abc.Sequence", "list", rank, [part])
+        made = self._container("collections.abc.Sequence", "list", rank, [part])
+        length = next((given.value for given in self._type.args or () if isinstance(given, ValueArgument)), None)
+        accepts, gives = (replace(t, length=length) if isinstance(t, Plain) else t for t in (made.accepts, made.gives))
+        return replace(made, accepts=accepts, gives=gives)
 
     def _set(self) -> Conversion:
         return self._container("collections.abc.Set", "set", Rank.SET, [self._key()])

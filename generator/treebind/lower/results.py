@@ -36,7 +36,7 @@ def read_only(type_: PyType) -> PyType:
     if isinstance(type_, Union):
         return union(*map(read_only, type_.options))
     if isinstance(type_, Plain):
-        return Plain(_READ_ONLY.get(type_.name, type_.name), tuple(map(read_only, type_.args)))
+        return Plain(_READ_ONLY.get(type_.name, type_.name), tuple(map(read_only, type_.args)), type_.length)
     return type_
 
 

@@ -49,7 +49,9 @@ class Index:
                 found.append(INT)
             elif isinstance(item, Class):
                 bases = item.bases or ((Plain("Exception"),) if item.kind == "exception" else ())
-                found += [ancestor for base in bases if not isinstance(base, Own) for ancestor in _ancestors(base)]
+                found += [
+                    ancestor for base in bases if not isinstance(base, Own) for ancestor in builtin_ancestors(base)
+                ]
         return tuple(dict.fromkeys(found))
 
     def inherited(self, path: Path) -> dict[str, Path]:
@@ -71,7 +73,8 @@ def _walk(path: Path, item: Item) -> Iterator[tuple[Path, Item]]:
             yield from _walk((*path, member.name), member)
 
 
-def _ancestors(base: PyType) -> list[PyType]:
+def builtin_ancestors(base: PyType) -> list[PyType]:
+    """A type from outside the module, and its bases if it is a built-in class."""
     known = getattr(builtins, base.name, None) if isinstance(base, Plain) else None
     return [Plain(ancestor.__name__) for ancestor in known.__mro__[:-1]] if isinstance(known, type) else [base]
 

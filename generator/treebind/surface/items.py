@@ -49,6 +49,8 @@ class Overload:
     virtual: bool = False
     """Whether a Python subclass can override it."""
     pure: bool = False
+    borrowed: bool = False
+    """Whether the result is an object that stays in C++, so that writes to it go through."""
     origin: Origin | None = None
     glue: CallGlue | None = field(default=None, compare=False)
 

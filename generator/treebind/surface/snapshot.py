@@ -45,6 +45,7 @@ from treebind.surface.types import (
 from treebind.surface.written import map_type, resolve_written
 
 FORMAT_VERSION = 1
+_FLAGS = ("borrowed", "virtual", "pure")
 
 Row = dict[str, Any]
 T = TypeVar("T")
@@ -119,7 +120,7 @@ class _Writer:
             )
             for parameter in overload.parameters
         ]
-        flags = _present(virtual=overload.virtual, pure=overload.pure, deprecated=overload.deprecated is not None)
+        flags = _present(**{key: getattr(overload, key) for key in _FLAGS}, deprecated=overload.deprecated is not None)
         return {"parameters": parameters, "result": self.type(overload.result), **flags}
 
 
@@ -134,8 +135,9 @@ def _value_row(value: Value | None) -> Row | None:
 def type_code(type_: PyType) -> str:
     """The one spelling of a type, with what annotations leave out: ranges, element types and writability."""
     match type_:
-        case Plain(name, args):
-            return name + (f"[{', '.join(map(type_code, args))}]" if args else "")
+        case Plain(name, args, length):
+            words = [*map(type_code, args), *([] if length is None else [str(length)])]
+            return name + (f"[{', '.join(words)}]" if words else "")
         case Integer(bits, signed):
             return f"{'int' if signed else 'uint'}{bits}"
         case Real(bits):
@@ -285,11 +287,12 @@ class _Reader:
             for entry in _field(row, "parameters", list)
         )
         result = self.type(_field(row, "result", str))
-        virtual, pure = (_field(row, key, bool, False) for key in ("virtual", "pure"))
+        borrowed, virtual, pure = (_field(row, key, bool, False) for key in _FLAGS)
         return Overload(
             parameters=parameters,
             result=result,
             deprecated=_deprecation(row),
+            borrowed=borrowed,
             virtual=virtual,
             pure=pure,
             origin=origin,
@@ -334,6 +337,8 @@ def _read_type(node: ast.expr) -> PyType:
             "(Writable)?(Buffer|Tensor)", name
         ):
             return (Buffer if name.endswith("Buffer") else Tensor)(element, name.startswith("Writable"))
+        case ast.Subscript(generic, ast.Tuple([item, ast.Constant(int(length))])):
+            return Plain(ast.unparse(generic), (_read_type(item),), length)
         case ast.Subscript(generic, inside):
             args = inside.elts if isinstance(inside, ast.Tuple) and inside.elts else [inside]
             return Plain(ast.unparse(generic), tuple(map(_read_type, args)))

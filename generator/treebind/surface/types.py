@@ -14,6 +14,8 @@ class Plain:
 
     name: str
     args: tuple[PyType, ...] = ()
+    length: int | None = None
+    """For a sequence that must have just so many items."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -16,8 +16,8 @@ _OLD_SPELLINGS = {f"typing.{name.title()}": name for name in ("list", "dict", "s
 def map_type(type_: PyType, change: Callable[[PyType], PyType]) -> PyType:
     """Rebuilds a type from its leaves up, passing each node through `change`."""
     match type_:
-        case Plain(name, args) if args:
-            type_ = Plain(name, tuple(map_type(arg, change) for arg in args))
+        case Plain(name, args, length) if args:
+            type_ = Plain(name, tuple(map_type(arg, change) for arg in args), length)
         case Union(options):
             type_ = union(*(map_type(option, change) for option in options))
         case Callback(parameters, result):

@@ -49,6 +49,8 @@ def _erase_node(node: PyType) -> PyType:
             return Tensor()
         case Plain(name, ()) if name in _REQUIRED_ARGUMENTS:
             return Plain(name, _REQUIRED_ARGUMENTS[name])
+        case Plain(name, args):
+            return Plain(name, args)
     return node
 
 
