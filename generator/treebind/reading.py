@@ -51,8 +51,8 @@ def read_headers(
     macros: list[Macro] = [("D", text) for text in defines]
     macros += (("U", name) for name in undefines)
     flags = Flags(
-        inputs=tuple(map(os.fspath, inputs)),
-        include_dirs=tuple(map(os.fspath, include_dirs)),
+        inputs=tuple(os.fspath(path) for path in inputs),
+        include_dirs=tuple(os.fspath(path) for path in include_dirs),
         macros=tuple(macros),
         std=std,
         config=None if config is None else os.fspath(config),

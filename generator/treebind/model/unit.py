@@ -57,6 +57,9 @@ class Model(Protocol):
 
     def enum(self, type_: Named) -> Enum | None: ...
 
+    def elaboration(self, type_: Named) -> str:
+        """`struct ` or the like if a function or variable hides the type's name, as with `stat`; else nothing."""
+
     def instantiate(self, function: Function, arguments: str) -> Function | None:
         """A function template with arguments such as `<float, 4>` substituted; its name stays the template's."""
 

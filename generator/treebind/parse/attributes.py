@@ -20,7 +20,7 @@ CUDA_QUALIFIERS = frozenset({"host", "device", "global", "constant", "shared", "
 _MACRO = re.compile(r"[A-Z_][A-Z0-9_]+|__\w+|_[A-Z]\w*_|[A-Za-z0-9]+(?:_[A-Z0-9]{2,})+|\w*[a-z]API\w*")
 _DECORATION = re.compile(
     r"API|EXPORT|IMPORT|EXTERN|DECL|CALL|INLINE|DLL|PUBLIC|VISIB|DEPRECAT|ATTR|NODISCARD|UNUSED|RESTRICT|CONSTEXPR"
-    r"|NOEXCEPT|NOTHROW|HOST|DEVICE|^_"
+    r"|NOEXCEPT|NOTHROW|HOST|DEVICE|PACKED|ALIGNED|^_"
 )
 
 

@@ -1,8 +1,15 @@
 """The scanner's place in the tokens, and the small skips that every kind of declaration needs."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from treebind.parse.attributes import ATTRIBUTE_STARTS, CUDA_QUALIFIERS, read_attribute
 from treebind.parse.syntax import Head
 from treebind.parse.tokens import CLOSERS, OPENERS, Tokens, Words, is_name, skip_angles
+
+if TYPE_CHECKING:
+    from treebind.model.declarations import Access
 
 
 class UnreadableError(Exception):
@@ -10,7 +17,7 @@ class UnreadableError(Exception):
 
 
 class Cursor:
-    __slots__ = ("closers", "depth", "index", "tokens", "unclosed", "words")
+    __slots__ = ("closers", "depth", "index", "probing", "tokens", "unclosed", "words")
 
     def __init__(self, text: str) -> None:
         self.tokens = Tokens(text)
@@ -19,6 +26,20 @@ class Cursor:
         self.index = 0
         self.depth = 0
         self.unclosed = False
+        self.probing = False
+        """Whether this is only a trial, to find where to resume after stray text."""
+
+    def start_head(self, access: Access) -> Head:
+        """The head of a declaration that starts here."""
+        index = self.index
+        row = self.tokens.row(index)
+        return Head(row, access, starts_row=self.tokens.row_start(row) == index or self.words[index - 1] == ":")
+
+    def end_head(self, head: Head) -> None:
+        """Note that the declaration ended before here."""
+        index = self.index
+        head.last_row = self.tokens.row(index - 1)
+        head.ends_row = self.tokens.row_start(head.last_row + 1) <= index + (self.words[index] in (";", ","))
 
     @property
     def word(self) -> str:

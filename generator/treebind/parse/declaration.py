@@ -4,7 +4,13 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Literal
 
-from treebind.parse.attributes import ATTRIBUTE_STARTS, CUDA_QUALIFIERS, looks_like_macro, without_attributes
+from treebind.parse.attributes import (
+    ATTRIBUTE_STARTS,
+    CUDA_QUALIFIERS,
+    looks_like_decoration,
+    looks_like_macro,
+    without_attributes,
+)
 from treebind.parse.cursor import Cursor, UnreadableError
 from treebind.parse.grammar import (
     AUTO,
@@ -35,6 +41,7 @@ from treebind.parse.syntax import (
     TemplateParameterSyntax,
     VariableSyntax,
     innermost,
+    is_decltype_auto,
 )
 from treebind.parse.tokens import (
     CLASS_KEYS,
@@ -61,6 +68,7 @@ _ENDS = CLOSERS | {"=", "{", ":", ",", ";", ""}
 _STOPS = (
     _ENDS | ATTRIBUTE_STARTS | CLASS_KEYS | TYPE_OPERATORS | STATEMENT_STARTS | {*_SPECIFIERS, "<", "(", "operator"}
 )
+_MAX_DECLARATOR_TOKENS = 20_000
 _FUNCTION_QUALIFIERS = QUALIFIERS | {"&", "&&"}
 _AFTER_RESULT = ("{", "=", ",", "override", "final", "requires", "try", "__attribute__")
 _FUNCTION_TAIL = _FUNCTION_QUALIFIERS | _ENDS | {"noexcept", "throw", "->", "override", "final", "requires", "try"}
@@ -73,7 +81,7 @@ class StrayMacros(Exception):  # noqa: N818 - a way out of the declaration, not 
 
 
 class DeclarationReader:
-    __slots__ = ("cursor", "head", "items", "macro_type", "name_index", "owner", "read_tag", "tag", "words")
+    __slots__ = ("cursor", "head", "items", "macro_type", "name_index", "owner", "read_tag", "tag", "tag_end", "words")
 
     def __init__(
         self,
@@ -92,6 +100,7 @@ class DeclarationReader:
         self.name_index = cursor.index
         self.items: list[Item] = []
         self.tag: TagSyntax | None = None
+        self.tag_end = 0
         self.macro_type: Words = ()
         """The argument of a dropped macro, which is the type in `API(int) f();`."""
 
@@ -104,7 +113,7 @@ class DeclarationReader:
                 break
             cursor.index += 1
             self.words = _shared_type(self.words)
-        self.head.last_row = cursor.tokens.row(cursor.index - 1)
+        cursor.end_head(self.head)
         return self.items
 
     def _declarator(self) -> bool:
@@ -121,6 +130,8 @@ class DeclarationReader:
                 cursor.index = index
             word = source[index]
             if word == "(":
+                if len(words) > _MAX_DECLARATOR_TOKENS:
+                    raise UnreadableError("it is too long")
                 if (more := self._parenthesis()) is not None:
                     return more
             elif word in _ENDS:
@@ -183,6 +194,7 @@ class DeclarationReader:
         if "friend" not in head.specifiers:
             self.items.append(tag)
         self.words += (tag.handle,) if tag.handle else (word, *_spelled(tag.qualifier), tag.name)
+        self.tag_end = len(self.words)
 
     def _parenthesis(self) -> bool | None:
         """Decide what a parenthesis opens. None if the declarator goes on after it."""
@@ -195,7 +207,9 @@ class DeclarationReader:
             return self._nested_declarator(inner, end)
         start = name_start(words, len(words))
         if start == len(words) or (start == 0 and inner[:1] == ("*",) and following in (";", "=", ",")):
-            return self._nested_declarator(inner, end) if words else self._fail()
+            if not words:
+                raise cursor.unexpected()
+            return self._nested_declarator(inner, end)
         result, name = tuple(words[:start]), tuple(words[start:])
         qualifier, simple, arguments = _split_qualified(name)
         kind = self._kind(qualifier, simple)
@@ -210,7 +224,8 @@ class DeclarationReader:
         found = read_declarator(result, False) if result else None
         unreadable = kind == "function" and found is None
         if (unreadable or not _may_follow_parameters(following)) and len(name) == 1 and looks_like_macro(simple):
-            return self._drop_macro(inner, end)
+            self._drop_macro(inner, end)
+            return None
         if unreadable:
             raise UnreadableError(f"'{join(result)[:80]}' is not a type")
         parameters = read_parameters(inner)
@@ -223,9 +238,6 @@ class DeclarationReader:
             self.head.guesses += found.guesses
         signature = Signature(found.type if found else VOID, *parameters)
         return self._function(simple, kind, signature, qualifier, arguments)
-
-    def _fail(self) -> bool:
-        raise self.cursor.unexpected()
 
     def _kind(self, qualifier: Name | None, name: str) -> Literal["function", "constructor", "destructor"]:
         if name[0] == "~":
@@ -409,6 +421,7 @@ class DeclarationReader:
         needed = (
             "constexpr" in self.head.specifiers
             or innermost(signature.result) == AUTO
+            or is_decltype_auto(signature.result)
             or any(map(_may_be_output, signature.parameters))
         )
         return tuple(cursor.words[start : cursor.index]) if needed else ()
@@ -459,8 +472,13 @@ class DeclarationReader:
 
     def _only_tag(self) -> bool:
         """Whether no declarator follows the class or enum. A trailing attribute macro is not one."""
-        tag, words = self.tag, self.words
-        return tag is not None and words[-1] == (tag.handle or tag.name) and words.count(words[-1]) == 1
+        if self.tag is None or "typedef" in self.head.specifiers:
+            return self.tag is not None and len(self.words) == self.tag_end
+        rest = self.words[self.tag_end :]
+        if all(map(looks_like_decoration, rest)):
+            self.tag.head.guesses += tuple(rest)
+            return True
+        return False
 
     def _lend_name(self, name: str) -> None:
         if self.tag and not self.tag.name and self.tag.key != "enum":

@@ -82,6 +82,8 @@ def read_type(words: Words) -> TypeSyntax | None:
 @lru_cache(_REMEMBERED)
 def read_declarator(words: Words, named: bool | None) -> Declarator | None:
     """A type and a name, which must be there, must not, or may (None). Likely macros are dropped if that helps."""
+    if words[-3:-1] == ("*", "restrict"):
+        words = words[:-2] + words[-1:]
     if (found := _split_name(words)) and named in (None, bool(found.name)):
         return found
     candidates = [i for i, word in enumerate(words) if looks_like_macro(word) and words[i - 1 : i] != ("::",)][:6]
@@ -136,8 +138,6 @@ def read_parameter(words: Words) -> ParameterSyntax | None:
     pack = "..." in words and (dots := find_outside(words, ("...",))) < len(words)
     if pack:
         words = words[:dots] + words[dots + 1 :]
-    if len(words) > 2 and words[-2] == "restrict":
-        words = words[:-2] + words[-1:]
     found = read_declarator(words, None)
     return found and ParameterSyntax(found.name, found.type, default or None, pack, found.guesses)
 
@@ -317,7 +317,7 @@ class _Reading:
     def _type_operator(self, word: str, operand: Words) -> TypeSyntax:
         if word == "_Atomic":
             return Name((Part("std"), Part("atomic", read_arguments(operand))), rooted=True)
-        return AUTO if operand == ("auto",) else Decltype(operand)
+        return Decltype(operand)
 
     def _groups(self, index: int) -> bool:
         words = self.words

@@ -47,7 +47,7 @@ if TYPE_CHECKING:
 _ACCESS: dict[str, Access] = {"public": "public", "protected": "protected", "private": "private"}
 _IGNORED = frozenset({"static_assert", "_Static_assert", "asm", "__asm__", "__asm"})
 _SPECIAL = STATEMENT_STARTS | _IGNORED | {"inline", "extern", "export", "concept", "@", "__extension__"}
-_MAX_SKIPPED_ROWS = 40
+_MAX_DECLARATION_ROWS = 12
 DEFINE_MACRO = "add the folder of the header that defines it with -I, or define it with -D"
 
 
@@ -67,9 +67,11 @@ def parse_text(text: str) -> Parsed:
 def _recovering_statement(cursor: Cursor, owner: str | None, access: Access) -> list[Item]:
     start, depth = cursor.index, cursor.depth
     try:
-        return _statement(cursor, Head(cursor.tokens.row(start), access), owner)
+        return _statement(cursor, cursor.start_head(access), owner)
     except StrayMacros as stray:
-        message = f"guessed that {', '.join(stray.args)} is an undefined macro; whatever it declares is not seen"
+        message = f"guessed that {' and '.join(stray.args)} must be undefined macros; what they declare is not seen"
+        if len(stray.args) == 1:
+            message = f"guessed that {stray.args[0]} is an undefined macro; what it declares is not seen"
         return [Notice(cursor.tokens.row(start), "guessed-macro", message, DEFINE_MACRO)]
     except UnreadableError as error:
         why = error.args[0]
@@ -109,28 +111,31 @@ def _names_instance(words: list[str], index: int) -> bool:
 
 
 def _after_stray_rows(cursor: Cursor, start: int, end: int) -> int:
-    """The start of a later row of the statement from which it reads, or 0."""
+    """The start of one of the statement's last rows from which it reads, or 0."""
     tokens, words = cursor.tokens, cursor.words
-    if cursor.depth > 4:  # Each attempt reads the nested classes again.
-        return 0
+    starts = []
     index = start
-    for attempt in range(_MAX_SKIPPED_ROWS):
-        row_end = tokens.next_row(index)
+    while not cursor.probing and index < end:
+        row_end = tokens.row_start(tokens.row(index) + 1)
         while index < row_end:
             index = cursor.closers.get(index, index) + 1
-        if index >= end:
-            return 0
-        if attempt == _MAX_SKIPPED_ROWS - 1:
-            break
-        if words[index - 1] in (",", "::", "*", "&", "<", "=", "->") or not words[index].isidentifier():
-            continue
-        cursor.index, depth = index, cursor.depth
+        if (
+            index < end
+            and words[index].isidentifier()
+            and words[index - 1] not in (",", "::", "*", "&", "<", "=", "->")
+        ):
+            starts.append(index)
+    depth, unclosed = cursor.depth, cursor.unclosed
+    for index in starts[-_MAX_DECLARATION_ROWS:]:
+        cursor.index, cursor.probing = index, True
         try:
             if _statement(cursor, Head(0), None):
                 return index
         except (UnreadableError, StrayMacros, TooDeepError, RecursionError):
-            cursor.depth = depth
-    return index
+            continue
+        finally:
+            cursor.depth, cursor.unclosed, cursor.probing = depth, unclosed, False
+    return 0
 
 
 def _likely_name(words: list[str]) -> str:
@@ -157,7 +162,7 @@ def _statement(cursor: Cursor, head: Head, owner: str | None) -> list[Item]:
             return []
         elif word == "extern" and following.startswith('"') and cursor.words[cursor.index + 2] == "{":
             cursor.index += 3
-            return [Open(head.first_row, linkage=following.strip('"'))]
+            return [Open(head.first_row, cursor.index, linkage=following.strip('"'))]
         else:
             break
     return DeclarationReader(cursor, head, owner, _tag).read()
@@ -219,7 +224,7 @@ def _namespace(cursor: Cursor, head: Head) -> Item:
     cursor.expect("{")
     if len(levels) > MAX_NESTING:
         raise TooDeepError
-    return Open(head.first_row, tuple(levels) or (("", True),))
+    return Open(head.first_row, cursor.index, tuple(levels) or (("", True),))
 
 
 def _name(words: Words) -> Name:
@@ -244,8 +249,8 @@ def _using(cursor: Cursor, head: Head) -> list[Item]:
                 head.guesses += cursor.take_until(("=",))[:1]
         return _alias(cursor, head, name, row)
     items: list[Item] = []
-    for words in split_commas(cursor.take_until(())):
-        words = without_attributes(tuple(word for word in words if word not in ("typename", "...")))
+    for piece in split_commas(cursor.take_until(())):
+        words = without_attributes(tuple(word for word in piece if word not in ("typename", "...")))
         split = words.index("operator") if "operator" in words else len(words) - 1
         if split < 1 or words[split - 1] != "::":
             raise UnreadableError("it names no member of a class or namespace")
@@ -253,8 +258,8 @@ def _using(cursor: Cursor, head: Head) -> list[Item]:
         rest = words[split + 1 :]
         name = words[split] + (f" {join(rest)}" if rest and rest[0].isidentifier() else "".join(rest))
         items.append(UsingSyntax(name, row, cursor.index, head, qualifier))
-    head.last_row = cursor.row
     cursor.expect(";")
+    cursor.end_head(head)
     return items
 
 
@@ -275,8 +280,8 @@ def _alias(cursor: Cursor, head: Head, name: str, row: int) -> list[Item]:
     if found is None:
         raise UnreadableError(f"'{join(words)[:80]}' is not a type")
     head.guesses += found.guesses
-    head.last_row = cursor.row
     cursor.expect(";")
+    cursor.end_head(head)
     return [*items, AliasSyntax(name, row, cursor.index, head, type=found.type)]
 
 
@@ -338,7 +343,7 @@ def _tag(cursor: Cursor, shared: Head) -> TagSyntax | None:
         _enum_body(cursor, tag)
     else:
         _class_body(cursor, tag)
-    head.last_row = cursor.tokens.row(cursor.index - 1)
+    head.last_row, head.starts_row = cursor.tokens.row(cursor.index - 1), shared.starts_row
     shared.guesses = ()
     return tag
 
@@ -433,7 +438,7 @@ def _enum_body(cursor: Cursor, tag: EnumSyntax) -> None:
     while cursor.index < end:
         if cursor.accept(","):
             continue
-        name, head = cursor.word, Head(cursor.row, tag.head.access)
+        name, head = cursor.word, cursor.start_head(tag.head.access)
         if not is_name(name):
             raise cursor.unexpected()
         cursor.index += 1
@@ -447,7 +452,7 @@ def _enum_body(cursor: Cursor, tag: EnumSyntax) -> None:
         value = cursor.take_until((",",)) if cursor.accept("=") else None
         if cursor.index < end and cursor.word != ",":
             raise cursor.unexpected()
-        head.last_row = cursor.tokens.row(cursor.index - 1)
+        cursor.end_head(head)
         enumerators.append(EnumeratorSyntax(name, head.first_row, cursor.index, head, value=value))
     cursor.index = min(end + 1, cursor.tokens.count)
     tag.defined, tag.enumerators = True, tuple(enumerators)

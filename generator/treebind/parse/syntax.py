@@ -101,6 +101,10 @@ def innermost(type_: TypeSyntax) -> TypeSyntax:
     return type_
 
 
+def is_decltype_auto(type_: TypeSyntax) -> bool:
+    return isinstance(type_, Decltype) and type_.words == ("auto",)
+
+
 def words_in(type_: TypeSyntax) -> Iterator[str]:
     """Every name that the type may look up, among other words."""
     match type_:
@@ -143,6 +147,9 @@ class Head:
     template: tuple[TemplateParameterSyntax, ...] | None = None
     guesses: Words = ()
     """Identifiers that were taken for undefined macros and dropped."""
+    starts_row: bool = True
+    ends_row: bool = True
+    """Whether it is the first and the last on its rows, and so owns the comments above and beside."""
 
 
 @dataclass(eq=False, repr=False, slots=True)
@@ -252,6 +259,7 @@ class Open(NamedTuple):
     """The start of a namespace, with (name, inline) for each level, or of a linkage block."""
 
     row: int
+    order: int
     namespaces: tuple[tuple[str, bool], ...] = ()
     linkage: str | None = None
 

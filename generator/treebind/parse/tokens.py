@@ -70,11 +70,11 @@ class Tokens:
         self.words += [""] * 4  # Looking ahead never needs a bounds check.
 
     def row(self, index: int) -> int:
-        return bisect_right(self._row_ends, min(index, self.count - 1))
+        return bisect_right(self._row_ends, index if index < self.count else self.count - 1)
 
-    def next_row(self, index: int) -> int:
-        """The index of the first token on a later row."""
-        return self._row_ends[self.row(index)]
+    def row_start(self, row: int) -> int:
+        """The index of the first token on this row or a later one."""
+        return self._row_ends[row - 1] if row else 0
 
 
 class _Lines(dict[str, Words]):
@@ -160,9 +160,7 @@ def skip_angles(words: Sequence[str], start: int, *, defaults: bool = False) -> 
     return 0
 
 
-def _scan_angles(
-    words: Sequence[str], start: int, defaults: bool, ignored: Words | tuple[int]
-) -> tuple[int, list[int]]:
+def _scan_angles(words: Sequence[str], start: int, defaults: bool, ignored: tuple[int, ...]) -> tuple[int, list[int]]:
     depth, index, count = 1, start + 1, len(words)
     inner: list[int] = []
     while index < count:
@@ -246,7 +244,7 @@ def join(words: Sequence[str]) -> str:
         if opens:
             template_ends.add(end - 1)
         closes = index in template_ends
-        in_type = word in ("*", "&", "&&") and index + 1 < len(words) and words[index + 1] in (">", ")", ",")
+        in_type = word in ("*", "&", "&&") and "".join(words[index + 1 : index + 2]) in (">", ")", ",", "")
         attached = opens or closes or in_type or word in _NO_SPACE_BEFORE or word == before == ">"
         if word in OPENERS or word == "::":
             attached = operand and not (word == "::" and (before in KEYWORDS or before == ")"))

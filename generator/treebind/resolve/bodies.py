@@ -1,5 +1,7 @@
 """The little that is read of a function's body."""
 
+from collections.abc import Iterator
+
 from treebind.parse.tokens import FUNDAMENTAL, Words, find_outside, is_name, skip_group
 
 _AFTER_DECLARED_NAME = ("=", ";", "{", "(", ":", ",", "[")
@@ -21,17 +23,26 @@ def returned(body: Words) -> list[Words]:
     return found
 
 
-def declares_local(body: Words, expression: Words) -> bool:
-    """Whether the body may declare a name that the expression uses, which would hide a field or a global."""
-    names = set(filter(is_name, expression))
-    for index in range(2, len(body) - 1):
-        if body[index] in names and body[index + 1] in _AFTER_DECLARED_NAME:
-            before = body[index - 1]
-            if before in ("*", "&") and body[index + 1] in ("=", ":"):
-                return True
-            if before in FUNDAMENTAL or is_name(before) or (before == ">" and body[index + 1] != ","):
-                return True
-    return False
+def local_declarations(body: Words) -> Iterator[tuple[str, Words, Words]]:
+    """Each name that the body seems to declare, its declaration if that is a statement's start, and its initialiser."""
+    start = 0
+    for index in range(1, len(body) - 1):
+        word, before, after = body[index], body[index - 1], body[index + 1]
+        if before in (";", "{", "}"):
+            start = index
+        if after not in _AFTER_DECLARED_NAME or not is_name(word):
+            continue
+        indirect = before in ("*", "&", "&&") and after in ("=", ":")
+        if indirect or before in FUNDAMENTAL or is_name(before) or (before == ">" and after != ","):
+            words = (
+                tuple(w for w in body[start : index + 1] if w not in ("static", "constexpr"))
+                if index - start < 40
+                else ()
+            )
+            plain = after not in (":", "[") and not {"(", "=", "return"} & set(words)
+            if index - start > 1 or not indirect:  # Not `*out = 1`.
+                end = find_outside(body, (";", ","), index) if plain and after == "=" else index
+                yield word, words if plain else (), body[index + 2 : end]
 
 
 def reads_before_writing(body: Words, name: str, pointer: bool) -> bool:

@@ -34,6 +34,7 @@ from treebind.parse.syntax import (
     Name,
     ParameterSyntax,
     TagSyntax,
+    TemplateParameterSyntax,
     Unread,
     UsingSyntax,
     VariableSyntax,
@@ -41,7 +42,7 @@ from treebind.parse.syntax import (
 from treebind.parse.tokens import TooDeepError, Words, is_name, join, tokenize
 from treebind.resolve import arithmetic
 from treebind.resolve.bodies import reads_before_writing
-from treebind.resolve.classes import placeholders
+from treebind.resolve.classes import is_constrained_type, placeholders
 from treebind.resolve.docs import NO_DOC, Comments
 from treebind.resolve.qualify import qualified_code
 from treebind.resolve.scopes import END, ClassScope, Entity, EnumScope, Namespace, Scope, namespace_of
@@ -130,9 +131,9 @@ class Builder:
             if other is not entity:
                 attributes += other.syntax.head.attributes
                 doc = _merged(doc, self._doc(other))
-        template = head.template and tuple(
-            TemplateParameter(p.name, p.kind, p.pack, p.default and join(p.default.words)) for p in head.template
-        )
+        template = None
+        if head.template is not None or syntax.arguments is not None:
+            template = tuple(map(_template_parameter, head.template or ()))
         return {
             "name": scope.qualify(syntax.name),
             "scope": scope.name,
@@ -141,20 +142,16 @@ class Builder:
             "doc": doc,
             "deprecated": _deprecation(attributes) if attributes else None,
             "attributes": tuple(dict.fromkeys(map(join, attributes))) if attributes else (),
-            "template": () if template is None and syntax.arguments is not None else template,
+            "template": template,
             "guesses": head.guesses and tuple(f"{name} is an undefined macro" for name in dict.fromkeys(head.guesses)),
         }
 
     def _doc(self, entity: Entity) -> Doc:
-        """A comment on a row that is shared with the enclosing class or enum belongs to that."""
-        syntax, head, scope = entity.syntax, entity.syntax.head, entity.scope
-        first: int | None = head.first_row
-        last: int | None = head.last_row
-        if isinstance(scope, ClassScope | EnumScope) and scope.entity.fragment is entity.fragment:
-            first = None if first in (scope.syntax.head.first_row, scope.syntax.row) else first
-            last = None if last == scope.syntax.head.last_row else last
+        syntax, head = entity.syntax, entity.syntax.head
         has_body = isinstance(syntax, TagSyntax) or getattr(syntax, "body", None) is not None
-        return self.comments.of_rows(entity.fragment, first, None if has_body and last != syntax.row else last)
+        beside = head.ends_row and not (has_body and head.last_row != syntax.row)  # Not `}  // end of class`.
+        first = head.first_row if head.starts_row else None
+        return self.comments.of_rows(entity.fragment, first, head.last_row if beside else None)
 
     def expression(self, words: Words, type_: Type, scope: Scope, at: int) -> Expression:
         if scope.dependent:
@@ -349,6 +346,11 @@ class Builder:
             enumerators=tuple(enumerators),
             complete=syntax.defined,
         )
+
+
+def _template_parameter(written: TemplateParameterSyntax) -> TemplateParameter:
+    kind = "type" if is_constrained_type(written) else written.kind
+    return TemplateParameter(written.name, kind, written.pack, join(written.default.words) if written.default else None)
 
 
 def _is_own_friend(syntax: FunctionSyntax) -> bool:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, NamedTuple
 
-from treebind.model.types import Opaque, Pointer, Reference, Type, qualified
-from treebind.parse.grammar import AUTO, VOID
-from treebind.parse.syntax import Decltype, FunctionSyntax, innermost
+from treebind.model.types import Opaque, Pointer, Type, qualified
+from treebind.parse.grammar import AUTO, VOID, read_declarator
+from treebind.parse.syntax import Decltype, FunctionSyntax, innermost, is_decltype_auto
+from treebind.parse.tokens import Words
 from treebind.resolve.arithmetic import UNKNOWN
-from treebind.resolve.bodies import declares_local, returned
+from treebind.resolve.bodies import local_declarations, returned
 from treebind.resolve.classes import placeholders
 from treebind.resolve.deduction import Arguments, deduce, deduced_auto, has_auto
 from treebind.resolve.identity import canonical, canonical_argument, decayed
@@ -120,28 +121,32 @@ class Calls:
     def result_type(self, syntax: FunctionSyntax, scope: Scope, at: int) -> Type:
         """The result type, with `auto` deduced from a simple `return` and parameters visible to `decltype`."""
         written = syntax.signature.result
-        core = innermost(written)
-        if isinstance(core, Decltype):
+        core, exact = innermost(written), is_decltype_auto(written)
+        if isinstance(core, Decltype) and not exact:
             scope = self._function_scope(syntax, scope, at)
         result = self.types.resolve(written, scope, at)
-        if core != AUTO or not syntax.body or scope.dependent:
+        if not (core == AUTO or exact) or not syntax.body or scope.dependent:
             return result
         expressions = returned(syntax.body)
         if not expressions or not expressions[0]:
             return VOID if result == AUTO else result
         inner = self._function_scope(syntax, scope, at)
+        self._add_locals(syntax.body, inner)
         for words in expressions:
-            if not declares_local(syntax.body, words) and (
-                found := self.values.evaluate(words, inner, END, False).type
-            ):
-                if (
-                    isinstance(result, Reference)
-                    and "const" in syntax.signature.qualifiers
-                    and words[-1].isidentifier()
-                ):
-                    found = qualified(found, words[-1] not in inner.values)  # A field is const in a const method.
+            if exact and (found := self.values.declared_type(words, inner, END, search=False)):
+                return found
+            if not exact and (found := self.values.evaluate(words, inner, END, search=False).type):
                 return deduced_auto(result, found)
         return result
+
+    def _add_locals(self, body: Words, scope: Bindings) -> None:
+        """A local whose type is not clear, or whose name is declared twice, still hides a field or a global."""
+        for name, declaration, initializer in local_declarations(body):
+            found = read_declarator(declaration, True) if declaration and name not in scope.values else None
+            type_ = found and self.types.resolve(found.type, scope, END)
+            if type_ and has_auto(type_):
+                type_ = deduced_auto(type_, self.values.evaluate(initializer, scope, END, search=False).type)
+            scope.values[name] = Value(None if type_ is None or has_auto(type_) else type_)
 
 
 def _takes(syntax: FunctionSyntax, count: int) -> bool:

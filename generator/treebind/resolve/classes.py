@@ -68,7 +68,7 @@ class Classes:
             return None
         if type_.args is None:
             entity = self.definition(type_)
-            return entity and (entity.inner or self.open(entity))
+            return (entity.inner or self.open(entity)) if entity else None
         key = canonical_named(type_)
         if key not in self._instances and not is_dependent(type_):
             with self.resolver.entering() as entered:

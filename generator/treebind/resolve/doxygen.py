@@ -12,12 +12,13 @@ Direction = Literal["in", "out", "inout"]
 _OPENER = re.compile(r"/(?:/+!?|\*+!?)<?")
 _STAR = re.compile(r"^[ \t]*\*+(?!\w)")
 _SEPARATOR = re.compile(r"[-=*/_#~+^.]{4,}[-=*/_#~+^.\s]*")
-_DECORATED = re.compile(r"^[-=*/#~]{4,}\s*|\s*[-=*/#~]{4,}$")
+_RULING = frozenset("-=*/#~")
+_DECORATED = re.compile(r"^\s*[-=*/#~]{4,}\s*|\s*[-=*/#~]{4,}$")
 _LICENCE = re.compile(r"copyright\s*(?:\(c\)|©|\d{4})|SPDX-License|all rights reserved|licensed under", re.IGNORECASE)
 _NOT_ABOUT_IT = re.compile(r"[@\\](?:file|mainpage|page|defgroup|addtogroup|name)\b")
 _TOOL_NOTE = re.compile(r"NOLINT|clang-format o|cppcheck-|IWYU pragma|namespace\b[\w: ]*$")
 _COMMAND = re.compile(r"[@\\]([a-z]+|[{}])(?![\w:\\])(?:\s*\[([a-z, ]*)\])?[ \t]*")
-_PARAMETER = re.compile(r"([\w.]+(?:,\w+)*)[ \t]*(?:[-:](?!\S))?[ \t]*(.*)")
+_PARAMETER = re.compile(r"((?:[\w.]|::)+(?:,\w+)*)[ \t]*(?:[-:](?!\S))?[ \t]*(.*)")
 _INLINE_CODE = re.compile(r"(?<![\w\\:])[@\\][cp] +([^\s,;]*[^\s,;.:)]|\w+\(\))")
 _INLINE_PLAIN = re.compile(
     r"(?<![\w\\:])[@\\](?:(?:a|b|e|em|ref|link) +|(?:endlink|n)\b(?!\S)|f[$\[\]])|(?<![\w>:])::(?=[a-zA-Z])"
@@ -68,8 +69,8 @@ def _lines(comments: list[str]) -> list[str]:
     """The text without comment markers or common indentation."""
     lines: list[str] = []
     run: list[str] = []
-    for comment in comments:
-        comment = comment.replace("\r", "\n").expandtabs(4)
+    for written in comments:
+        comment = written.replace("\r", "\n").expandtabs(4)
         if comment.startswith("//"):
             run += (_OPENER.sub("", line.lstrip(), count=1) for line in comment.split("\n"))
             continue
@@ -98,6 +99,10 @@ class _Page:
 
     def add(self, line: str) -> None:
         stripped = line.strip()
+        if not stripped:
+            self.section = None
+            self.body.append("")
+            return
         if "@treebind" in line:
             line, _, rule = line.partition("@treebind")
             self.rules.append(rule.strip())
@@ -113,19 +118,19 @@ class _Page:
             stripped
         ):
             return
-        elif stripped and self.section is not None:
+        elif self.section is not None:
             self.section.append(self.indent + _inline(stripped))
         else:
             self.section = None
-            self.body.append(_inline(_DECORATED.sub("", line)))
+            self.body.append(
+                _inline(_DECORATED.sub("", line) if stripped[0] in _RULING or stripped[-1] in _RULING else line)
+            )
 
     def _command(self, name: str, option: str, rest: str) -> bool:
         rest = _inline(rest)
         if name in _SECTIONS:
             self.section, self.indent = self.sections.setdefault(_SECTIONS[name], []), "    "
-            if _SECTIONS[name] != "Returns" and (
-                entry := _PARAMETER.match(rest.replace("::", ".", 9) if name[0] in "te" else rest)
-            ):
+            if _SECTIONS[name] != "Returns" and (entry := _PARAMETER.match(rest)):
                 rest, self.indent = f"{entry[1]}: {entry[2]}".rstrip(), "        "
                 if direction := _DIRECTIONS.get(option.replace(" ", "")):
                     self.directions += ((parameter, direction) for parameter in entry[1].split(","))

@@ -29,8 +29,9 @@ def _fields(node: type) -> tuple[tuple[str, object], ...] | None:
 
 
 def _data(value: object) -> object:
-    if (fields := _fields(type(value))) is not None:
-        data: dict[str, object] = {"node": type(value).__name__}
+    node: type = type(value)
+    if (fields := _fields(node)) is not None:
+        data: dict[str, object] = {"node": node.__name__}
         for name, default in fields:
             item = getattr(value, name)
             if item is not default and (type(item) is not type(default) or item != default):

@@ -4,7 +4,18 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from treebind.model.types import Array, Builtin, Named, Pointer, Reference, Type, ValueArgument, unqualified
+from treebind.model.types import (
+    Array,
+    Builtin,
+    Named,
+    Pointer,
+    Reference,
+    Type,
+    ValueArgument,
+    is_const,
+    qualified,
+    unaliased,
+)
 from treebind.parse.grammar import fundamental, read_arguments, read_type
 from treebind.parse.syntax import AliasSyntax, Argument, FunctionSyntax, Name, Part, TagSyntax
 from treebind.parse.tokens import (
@@ -23,7 +34,7 @@ from treebind.resolve import arithmetic, standard
 from treebind.resolve.arithmetic import BOOL, SIZE, UNKNOWN
 from treebind.resolve.identity import decayed, referred
 from treebind.resolve.layout import layout_of
-from treebind.resolve.scopes import Entity, Meaning, Namespace, Pack, Scope, Value
+from treebind.resolve.scopes import ClassScope, Entity, Meaning, Namespace, Pack, Scope, Value
 
 if TYPE_CHECKING:
     from treebind.resolve.resolver import Resolver
@@ -273,7 +284,7 @@ class _Reader:
         arguments = name.parts[-1].arguments
         called = self.words[self.index] in ("(", "{")
         if isinstance(found, list) and not _is_type(found):
-            return self._use(found, arguments)
+            return self._use(found, arguments, _element(self.values.this(self.scope)))
         if isinstance(found, ValueArgument):
             return self.values.of_argument(found)
         if isinstance(found, Value):
@@ -301,19 +312,29 @@ class _Reader:
                 raise _StuckError
             name = Name((*name.parts, Part(words[self.index])), name.rooted)
             self.index += 1
-            if words[self.index] == "<" and (end := skip_angles(words, self.index)):
-                if _may_be_template(lookup.name(name, self.scope, self.at, types=False, search=self.search)):
-                    last = Part(name.parts[-1].name, read_arguments(words[self.index + 1 : end - 1]))
-                    name = Name((*name.parts[:-1], last), name.rooted)
-                    self.index = end
+            end = skip_angles(words, self.index) if words[self.index] == "<" else 0
+            if end and _may_be_template(lookup.name(name, self.scope, self.at, types=False, search=self.search)):
+                last = Part(name.parts[-1].name, read_arguments(words[self.index + 1 : end - 1]))
+                name = Name((*name.parts[:-1], last), name.rooted)
+                self.index = end
             if not self._accept("::"):
                 return name, lookup.name(name, self.scope, self.at, types=False, search=self.search)
 
-    def _use(self, entities: list[Entity], arguments: tuple[Argument, ...] | None) -> Value:
+    def _use(self, entities: list[Entity], arguments: tuple[Argument, ...] | None, owner: Type | None) -> Value:
+        """A call or a variable. `owner` is the object, if it is a member."""
+        const = owner is not None and is_const(referred(owner))
         resolved = None if arguments is None else self.resolver.types.arguments(arguments, self.scope, self.at)
         if self.words[self.index] == "(" and isinstance(entities[0].syntax, FunctionSyntax):
-            return self.resolver.calls.call(entities, resolved, self._arguments(), self.live)
-        return self.values.of_entities(entities, resolved)
+            fitting = [
+                e
+                for e in entities
+                if isinstance(e.syntax, FunctionSyntax) and ("const" in e.syntax.signature.qualifiers) == const
+            ]
+            twins = 2 * len(fitting) == len(entities)
+            return self.resolver.calls.call(fitting if twins else entities, resolved, self._arguments(), self.live)
+        value, entity = self.values.of_entities(entities, resolved), entities[0]
+        field = isinstance(entity.scope, ClassScope) and not entity.syntax.head.specifiers & {"static", "mutable"}
+        return Value(qualified(value.type, True)) if const and field and value.type else value
 
     def _postfix(self, value: Value) -> Value:
         while True:
@@ -337,7 +358,7 @@ class _Reader:
             return UNKNOWN
         if scope := self.resolver.classes.class_scope(plain):
             found = self.resolver.lookup.inside(scope, name, self.at, types=False)
-            return self._use(found, None) if isinstance(found, list) else UNKNOWN
+            return self._use(found, None, plain) if isinstance(found, list) else UNKNOWN
         if self.words[self.index] == "(":
             self._group()
             return standard.method_result(plain, name)
@@ -345,10 +366,12 @@ class _Reader:
 
 
 def _element(type_: Type | None) -> Type | None:
-    plain = type_ and unqualified(type_)
+    plain = type_ and unaliased(type_)
     if isinstance(plain, Named) and plain.name in ("std::vector", "std::array", "std::unique_ptr", "std::shared_ptr"):
         first = plain.args[0] if plain.args else None
-        return None if first is None or isinstance(first, ValueArgument) else Reference(first)
+        if first is None or isinstance(first, ValueArgument) or (plain.name == "std::vector" and first == BOOL):
+            return None
+        return Reference(qualified(first, plain.const and not plain.name.endswith("_ptr")))
     if isinstance(plain, Array):
         return Reference(plain.element)
     return Reference(plain.target) if isinstance(plain, Pointer) else None

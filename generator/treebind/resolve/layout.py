@@ -28,13 +28,14 @@ def layout_of(resolver: Resolver, type_: Type) -> tuple[int, int] | None:
         underlying = resolver.types.underlying(plain)
         return layout_of(resolver, underlying) if underlying and integer_layout(underlying) else None
     scope = resolver.classes.class_scope(plain)
-    with resolver.entering(scope and scope.entity) as entered:
+    with resolver.entering(scope.entity if scope else None) as entered:
         return _class_layout(resolver, scope) if scope and entered else None
 
 
 def _class_layout(resolver: Resolver, scope: ClassScope) -> tuple[int, int] | None:
     head = scope.syntax.head
-    if scope.syntax.bases or head.guesses or _changes_layout(head.attributes):
+    packed = "pragma pack" in scope.entity.fragment.chunk_at(scope.syntax.row).source.code
+    if packed or scope.syntax.bases or head.guesses or _changes_layout(head.attributes):
         return None
     size, alignment = 0, 1
     for member in scope.members:

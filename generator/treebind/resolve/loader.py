@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
+from treebind.cache.memo import recall
 from treebind.diagnostics import Diagnostics, Location, TreebindError
 from treebind.parse.scanner import DEFINE_MACRO, parse_text
 from treebind.parse.syntax import (
@@ -51,6 +52,9 @@ class Fragment:
         for (line, name), written in expanded.renames.items():
             self.renames[line - chunk.line + first_row, name] = written
 
+    def parsed(self) -> Parsed:
+        return recall(lambda: parse_text(self.text), lambda: f"parse {self.text}")
+
     @cached_property
     def rows(self) -> list[str]:
         return self.text.split("\n")
@@ -70,8 +74,24 @@ class Context(NamedTuple):
     namespace: Namespace
     extern_c: bool = False
     outer: Context | None = None
-    opened: Location | None = None
+    opened: int = -1
+    """The position at which the innermost one opens."""
     depth: int = 0
+
+
+def _contexts(chunks: list[Chunk], last: dict[int, Chunk]) -> Iterator[Chunk | None]:
+    """For each chunk, the one whose open blocks it starts in. Files that close what they open are passed over."""
+    current: Chunk | None = None
+    before: dict[int, Chunk | None] = {}
+    balance: dict[int, int] = {}
+    for chunk in chunks:
+        yield current
+        visit, text = chunk.visit, chunk.text
+        before.setdefault(visit, current)
+        balance[visit] = balance.get(visit, 0) + text.count("{") - text.count("}")
+        # A header with nothing but `LIB_BEGIN_NAMESPACE` in it hides its brace.
+        leaks = chunk.parent >= 0 and (balance[visit] != 0 or (len(text) < 400 and text.strip().isidentifier()))
+        current = chunk if leaks or chunk is not last[visit] else before[visit]
 
 
 class Loader:
@@ -88,15 +108,10 @@ class Loader:
         self._sought: set[str] = set()
         self._others = [chunk for chunk in source.chunks if not chunk.is_input]
         self._guessed: set[str] = set()
-        self._previous: list[Chunk | None] = []
-        self._last: dict[int, Chunk] = {}
-        for chunk in source.chunks:
-            self._previous.append(self._last.get(chunk.visit) or self._enclosing(chunk))
-            self._last[chunk.visit] = chunk
-
-    def _enclosing(self, chunk: Chunk) -> Chunk | None:
-        """The chunk that the `#include` follows. Whole included files between are taken to be balanced."""
-        return self._last.get(chunk.parent)
+        self._last = {chunk.visit: chunk for chunk in source.chunks}
+        self._previous = list(_contexts(source.chunks, self._last))
+        self._unclosed: dict[int, Location] = {}
+        """Where the inputs open a block that is not closed so far, by position."""
 
     @property
     def count(self) -> int:
@@ -109,14 +124,8 @@ class Loader:
 
     def load_inputs(self) -> None:
         self.load_all(chunk for chunk in self.source.chunks if chunk.is_input)
-        for chunk in self._last.values():
-            if chunk.is_input and self._is_left_open(chunk):
-                message = "this block is never closed"
-                self.diagnostics.warn("not-cpp", message, self._after[chunk.index].opened, "add the missing '}'")
-
-    def _is_left_open(self, chunk: Chunk) -> bool:
-        opened = self._after[chunk.index].opened
-        return opened is not None and opened.file == chunk.file
+        for location in self._unclosed.values():
+            self.diagnostics.warn("not-cpp", "this block is never closed", location, "add the missing '}'")
 
     def need(self, name: str) -> None:
         """Load the chunks that seem to declare a type of this name."""
@@ -130,6 +139,15 @@ class Loader:
             self._sought.add(name)
             unread = [chunk for chunk in self._others if chunk.index not in self._after and name in chunk.text]
             self.load_all(chunk for chunk in unread if is_macro_argument(name, chunk.text))
+
+    def need_function(self, name: str) -> None:
+        """Load the chunks in which a function may take `struct name` and have its name, as `stat` does."""
+        if f"{name}()" not in self._sought:
+            self._sought.add(f"{name}()")
+            tag = f"struct {name}"
+            self.load_all(
+                [c for c in self._others if tag in c.text and (f" {name} (" in c.text or f" {name}(" in c.text)]
+            )
 
     def load_all(self, chunks: Iterable[Chunk]) -> bool:
         """True if any was new."""
@@ -163,12 +181,12 @@ class Loader:
         """Parse a chunk, with what it includes up to the end of any declaration that it leaves open."""
         fragment = Fragment(chunk.index << 32)
         fragment.append(chunk, self.source)
-        parsed = parse_text(fragment.text)
+        parsed = fragment.parsed()
         last = self._last[chunk.visit].index
         for following in self.source.chunks[chunk.index + 1 : last + 1] if parsed.unclosed else ():
             fragment.append(following, self.source)
             if following.visit == chunk.visit and (len(fragment.chunks) < _MAX_JOINED or following.index == last):
-                parsed = parse_text(fragment.text)
+                parsed = fragment.parsed()
                 if not parsed.unclosed:
                     break
         return fragment, parsed
@@ -187,10 +205,12 @@ class Loader:
             return self._open(item, fragment, context)
         elif isinstance(item, Close):
             if context.outer:
+                self._unclosed.pop(context.opened, None)
                 return context.outer
             self._report(Notice(item.row, "not-cpp", "skipped a '}' that closes nothing"), fragment)
         elif isinstance(item, Directive):
-            context.namespace.directives.append(Using(item.target))
+            if all(known.name is not item.target for known in context.namespace.directives):
+                context.namespace.directives.append(Using(item.target))
         else:
             self._report(item, fragment)
         return context
@@ -204,7 +224,10 @@ class Loader:
         for name, inline in item.namespaces:
             namespace = namespace.open(name, inline)
         extern_c = context.extern_c if item.linkage is None else item.linkage == "C"
-        return Context(namespace, extern_c, context, location, depth)
+        position = fragment.position + item.order
+        if fragment.chunk_at(item.row).is_input:
+            self._unclosed[position] = location
+        return Context(namespace, extern_c, context, position, depth)
 
     def _report(self, item: Item, fragment: Fragment) -> None:
         """Warn of what was skipped or guessed in an input."""

@@ -1,7 +1,7 @@
 """Name lookup: through enclosing scopes, bases, inline namespaces, using-declarations and using-directives.
 
-Other headers are parsed only as names need them. When a look-up reaches a namespace come the chunks that seem to declare the name;
-if it fails, those with using-directives, and then, one at a time, those that mention it.
+Other headers are parsed only as names need them. A look-up that reaches a namespace loads the chunks that seem to
+declare the name; if it fails, those with using-directives, and then, one at a time, those that mention it.
 """
 
 from __future__ import annotations
@@ -141,6 +141,8 @@ class Lookup:
     def member(self, owner: Meaning, name: str, types: bool) -> Meaning:
         """What `owner::name` means."""
         if owner is self.std:
+            if name in standard.FROM_C and (found := self.name(Name((Part(name),), True), self.root, END, types=True)):
+                return found
             return standard.named(f"std::{name}", None, self.resolver.types.underlying)
         if isinstance(owner, Namespace):
             if owner is self.root and name in standard.BUILTINS:
@@ -170,7 +172,7 @@ class Lookup:
         if name in self.loader.qualified:
             self.settle(name)
         if scope is self.std:
-            known = name in standard.NAMES or name in scope.table
+            known = name in standard.NAMES or name in scope.table or standard.is_trait(name)
             return self.member(scope, name, types) if known else None
         if (entities := scope.table.get(name)) and (found := self._choose(entities, scope, at, types)) is not None:
             return found

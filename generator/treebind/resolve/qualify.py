@@ -81,9 +81,9 @@ def _entity_code(resolver: Resolver, entity: Entity, addressed: bool) -> str | N
             declared = resolver.classes.declarations(plain) if isinstance(plain, Named) else []
             return _type_code(plain, "(") if plain and all(map(is_public, declared)) else None
         return None
-    if isinstance(owner, ClassScope) and isinstance(syntax, VariableSyntax | FunctionSyntax):
-        if "static" not in syntax.head.specifiers and not addressed:
-            return None
+    member = isinstance(owner, ClassScope) and isinstance(syntax, VariableSyntax | FunctionSyntax)
+    if member and "static" not in syntax.head.specifiers and not addressed:
+        return None
     if isinstance(owner, EnumScope) and not owner.syntax.scoped:
         owner = owner_of(owner.entity.scope)
     name = owner.qualify(syntax.name)

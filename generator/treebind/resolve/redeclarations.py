@@ -31,9 +31,9 @@ class Redeclarations:
     def of(self, entity: Entity) -> list[Entity]:
         """Every loaded declaration of the same thing, in order."""
         syntax = entity.syntax
-        if isinstance(syntax, TagSyntax) and not syntax.defined and syntax.arguments is None:
-            if isinstance(type_ := self.resolver.types.of_tag(entity), Named):
-                self.resolver.classes.definition(type_)
+        forward = isinstance(syntax, TagSyntax) and not syntax.defined and syntax.arguments is None
+        if forward and isinstance(type_ := self.resolver.types.of_tag(entity), Named):
+            self.resolver.classes.definition(type_)
         others = self.resolver.lookup.declared(entity.scope, syntax.name)
         if len(others) < 2 or isinstance(syntax, UsingSyntax):
             return [entity]
@@ -85,16 +85,14 @@ class Redeclarations:
     def _identity(self, entity: Entity) -> object:
         syntax, types, at = entity.syntax, self.resolver.types, entity.position
         scope = _numbered(entity)
-        arguments = syntax.arguments and tuple(map(canonical_argument, types.arguments(syntax.arguments, scope, at)))
-        if isinstance(syntax, FunctionSyntax):
-            signature, template = syntax.signature, syntax.head.template
-            parameters = tuple(as_passed(type_) for _, type_ in types.parameters(signature, scope, at))
-            head = template and (
-                canonical(types.resolve(signature.result, scope, at)),
-                *(parameter.type and canonical(types.resolve(parameter.type, scope, at)) for parameter in template),
-            )
-            return parameters, head, arguments
-        return arguments
+        arguments = tuple(map(canonical_argument, types.arguments(syntax.arguments or (), scope, at)))
+        if not isinstance(syntax, FunctionSyntax):
+            return arguments
+        signature, template = syntax.signature, syntax.head.template
+        parameters = tuple(as_passed(type_) for _, type_ in types.parameters(signature, scope, at))
+        # Templates may also differ in their result or their head, where `enable_if` goes.
+        head = [signature.result, *(parameter.type for parameter in template if parameter.type)] if template else []
+        return parameters, tuple(canonical(types.resolve(type_, scope, at)) for type_ in head), arguments
 
     def as_variable(self, entity: Entity, syntax: FunctionSyntax) -> VariableSyntax | None:
         """`T a(b);` declares a variable if `b` is a value."""

@@ -10,6 +10,7 @@ from treebind.model.types import (
     Reference,
     Type,
     ValueArgument,
+    is_const,
     qualified,
     unaliased,
     unqualified,
@@ -32,6 +33,8 @@ _NOT_TYPES = frozenset(
     {"nullopt", "cout", "cerr", "cin", "endl", "make_shared", "make_unique", "make_pair", "make_tuple", "move"}
     | {"forward", "min", "max", "to_string", "is_same_v"}
 )
+FROM_C = frozenset({"FILE", "fpos_t", "time_t", "clock_t", "tm", "timespec", "va_list", "wint_t", "div_t", "ldiv_t"})
+"""Types of the C library, which is read, that `std` has too."""
 ITERATORS = frozenset({"iterator", "const_iterator", "reverse_iterator", "const_reverse_iterator"})
 
 NAMES = frozenset(
@@ -102,6 +105,11 @@ _TESTS: dict[str, Callable[[Type], bool]] = {
 }
 
 Underlying = Callable[[Type], Type | None]
+
+
+def is_trait(name: str) -> bool:
+    trait = name.removesuffix("_t").removesuffix("_v")
+    return trait in _TRANSFORMS or trait in _TESTS or trait == "underlying_type"
 
 
 def named(name: str, arguments: tuple[Type | ValueArgument, ...] | None, underlying: Underlying) -> Type | Value:
@@ -214,13 +222,25 @@ _METHODS: dict[str, Type] = (
 )
 
 
+_ACCESSORS = (
+    dict.fromkeys(("begin", "end", "cbegin", "cend"), "iterator")
+    | dict.fromkeys(("rbegin", "rend"), "reverse_iterator")
+    | dict.fromkeys(("front", "back"), "reference")
+)
+
+
 def object_value(name: Named) -> Value:
     return Value(Named("std::nullopt_t", kind="std")) if name.name == "std::nullopt" else UNKNOWN
 
 
 def method_result(owner: Type, name: str) -> Value:
     plain = unqualified(owner)
-    return Value(_METHODS.get(name)) if isinstance(plain, Named) and plain.kind == "std" else UNKNOWN
+    if not isinstance(plain, Named) or plain.kind != "std":
+        return UNKNOWN
+    const = "const_" * (is_const(owner) or name in ("cbegin", "cend"))
+    typedef = _ACCESSORS.get(name) if plain.name != "std::span" else None
+    found = member(plain, const + typedef, lambda _: None) if typedef else _METHODS.get(name)
+    return UNKNOWN if isinstance(found, Value) else Value(found)
 
 
 def call_result(function: Named, arguments: list[Value]) -> Value:

@@ -23,6 +23,7 @@ from treebind.model.types import (
     unaliased,
     unqualified,
 )
+from treebind.parse.grammar import AUTO
 from treebind.parse.syntax import (
     AliasSyntax,
     Argument,
@@ -137,9 +138,11 @@ class Types:
                 assert_never(syntax)
 
     def _decltype(self, words: Words, scope: Scope, at: int) -> Type:
+        if words == ("auto",):
+            return AUTO
         if scope.dependent:
             return Opaque(f"decltype({join(words)})", "dependent")
-        found = self.resolver.values.evaluate(words, scope, at).type
+        found = self.resolver.values.declared_type(words, scope, at)
         self.doubts += found is None
         return found or Opaque(
             f"decltype({qualified_code(self.resolver, words, scope, at) or join(words)})", "decltype"
@@ -170,6 +173,8 @@ class Types:
         # What a template does not find may well come from a dependent base, so other headers are not searched.
         search = not (simple and (name.key or simple in _OBJECTIVE_C or (scope.dependent and simple.islower())))
         found = self.lookup.name(name, scope, at, types=True, search=search)
+        if isinstance(found, list) and simple and name.key and isinstance(found[0].syntax, AliasSyntax):
+            found = None  # In `typedef struct T T;` the first T is never the second.
         if found is None and simple and name.key and name.key != "enum":
             found = self._imply(name, scope)
         if found is None or isinstance(found, Namespace):
@@ -247,8 +252,8 @@ class Types:
             if isinstance(syntax, EnumSyntax) and syntax.unnamed:
                 first = scope.qualify(syntax.enumerators[0].name) if syntax.enumerators else "0"
                 return Opaque(f"decltype({first})", "decltype")
-            kind = "enum" if isinstance(syntax, EnumSyntax) else "class"
-            entity.type = Named(scope.qualify(syntax.name or syntax.handle), None, kind, scope.instance)
+            name = scope.qualify(syntax.name or syntax.handle)
+            entity.type = Named(name, None, "enum" if isinstance(syntax, EnumSyntax) else "class", scope.instance)
             self.resolver.classes.remember(entity.type, scope, syntax.handle or syntax.name)
         return entity.type
 
@@ -324,7 +329,7 @@ class Types:
         numbers = [self.resolver.values.of_entity(member).constant for member in scope.members]
         known = [number for number in numbers if isinstance(number, int)] or [0]
         if min(known) < 0:
-            return smallest_type(max(max(known), ~min(known)), ("int", "long"))
+            return smallest_type(max(*known, ~min(known)), ("int", "long"))
         return smallest_type(max(known), ("unsigned int", "unsigned long"))
 
     def fixed_underlying(self, scope: EnumScope) -> Type | None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from treebind.diagnostics import Diagnostics
 from treebind.model.types import Named, Opaque, Type, ValueArgument, unqualified
 from treebind.parse.grammar import read_arguments, read_type
-from treebind.parse.syntax import ClassSyntax, Name, Part, TagSyntax
+from treebind.parse.syntax import ClassSyntax, FunctionSyntax, Name, Part, TagSyntax, VariableSyntax
 from treebind.parse.tokens import tokenize
 from treebind.resolve.classes import placeholders
 from treebind.resolve.deduction import deduce
@@ -98,6 +98,8 @@ class Unit:
         lookup, loader = self._resolver.lookup, self._resolver.loader
         loader.need(simple)
         scope = lookup.scope_named(Name(tuple(map(Part, outer)), rooted=True), self._root, END)
+        if isinstance(scope, Namespace) and simple in scope.children:
+            return ()
         if not isinstance(scope, ClassScope | EnumScope):
             # Overloads may be anywhere, and so may the namespace.
             found = lookup.declared(scope, simple) if scope else []
@@ -119,7 +121,7 @@ class Unit:
         scope = classes.class_scope(type_)
         if scope is None and type_.args is None and (declared := classes.declarations(type_)):
             scope = classes.open(declared[0])
-        return scope and self._builder.record(scope, self._resolver.redeclarations.of(scope.entity))
+        return self._builder.record(scope, self._resolver.redeclarations.of(scope.entity)) if scope else None
 
     def enum(self, type_: Named) -> Enum | None:
         classes = self._resolver.classes
@@ -129,13 +131,23 @@ class Unit:
             return None
         return self._builder.enum(entity.inner, self._resolver.redeclarations.of(entity))
 
+    def elaboration(self, type_: Named) -> str:
+        declared = self._resolver.classes.declarations(type_) if type_.args is None else []
+        if not declared or not isinstance(syntax := declared[0].syntax, TagSyntax) or syntax.handle:
+            return ""
+        scope = declared[0].scope
+        if isinstance(scope, Namespace) and syntax.key != "class":
+            self._resolver.loader.need_function(syntax.name)
+        hidden = any(isinstance(entity.syntax, FunctionSyntax | VariableSyntax) for entity in scope.table[syntax.name])
+        return f"{syntax.key} " if hidden else ""
+
     def instantiate(self, function: Function, arguments: str) -> Function | None:
         group, words = self._builder.function_templates.get(function), tokenize(self.source.expand_at_end(arguments))
         if group is None or words[:1] != ("<",) or words[-1] != ">":
             return None
         resolved = self._resolver.types.arguments(read_arguments(words[1:-1]), group[0].scope, END)
         bindings = self._resolver.classes.bind(group, resolved)
-        return bindings and self._builder.function(group[0], group, bindings)
+        return self._builder.function(group[0], group, bindings) if bindings else None
 
     def parse_type(self, text: str) -> Type:
         syntax = read_type(tokenize(self.source.expand_at_end(text)))

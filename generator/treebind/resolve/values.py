@@ -8,6 +8,7 @@ from treebind.model.types import (
     Array,
     Named,
     Pointer,
+    Reference,
     Type,
     ValueArgument,
     is_const,
@@ -15,18 +16,20 @@ from treebind.model.types import (
     unaliased,
     unqualified,
 )
-from treebind.parse.syntax import FunctionSyntax, VariableSyntax
-from treebind.parse.tokens import Words, split_commas
+from treebind.parse.syntax import FunctionSyntax, Name, Part, VariableSyntax
+from treebind.parse.tokens import Words, is_name, split_commas
 from treebind.resolve import arithmetic
 from treebind.resolve.arithmetic import BOOL, INT, UNKNOWN
 from treebind.resolve.deduction import Arguments, deduced_auto, has_auto
 from treebind.resolve.expressions import evaluate
-from treebind.resolve.identity import decayed
+from treebind.resolve.identity import decayed, referred
 from treebind.resolve.scopes import Bindings, ClassScope, Entity, EnumScope, Scope, Value
 
 if TYPE_CHECKING:
     from treebind.resolve.resolver import Resolver
 
+_MAX_CONSTANT_TOKENS = 1000
+"""A longer brace list is a table, which has no one value."""
 _STRINGS = ("std::string", "std::string_view")
 
 
@@ -42,8 +45,20 @@ class Values:
         constant = self.evaluate(words, scope, at).constant
         return int(constant) if isinstance(constant, int) else None
 
+    def declared_type(self, words: Words, scope: Scope, at: int, search: bool = True) -> Type | None:
+        """`decltype` of an expression."""
+        found = self.evaluate(words, scope, at, search).type
+        if found is not None and words[0] == "(" and len(words) == 3 and is_name(words[1]):
+            return Reference(referred(found))
+        if found is not None and len(words) == 1 and is_name(words[0]):  # The type as declared, const method or not.
+            entities = self.resolver.lookup.name(Name((Part(words[0]),)), scope, at, types=False, search=False)
+            return self.of_entities(entities, None).type if isinstance(entities, list) else found
+        return found
+
     def initial(self, words: Words, type_: Type, scope: Scope, at: int) -> Value:
         """The value that an initialiser gives to an object of a type."""
+        if len(words) > _MAX_CONSTANT_TOKENS and words[0] == "{":
+            return UNKNOWN
         if words == ("{", "}"):
             return self.zero(decayed(type_))
         value = self.evaluate(words, scope, at)
@@ -107,7 +122,7 @@ class Values:
             if isinstance(scope, Bindings) and isinstance(bound := scope.values.get("this"), Value):
                 return bound.type
             scope = scope.parent
-        return scope and Pointer(scope.type)
+        return Pointer(scope.type) if scope else None
 
     def of_argument(self, argument: ValueArgument) -> Value:
         if argument.value is None:
@@ -169,8 +184,9 @@ class Values:
             fixed = self.types.fixed_underlying(scope)
             fixed = fixed if arithmetic.integer_layout(fixed) else None
             following: int | None = 0
+            steps = self.resolver.steps
             for member, syntax in zip(scope.members, scope.syntax.enumerators, strict=True):
-                self.resolver.steps = min(self.resolver.steps, 1000)
+                self.resolver.steps = steps  # A long enum is no runaway.
                 value = (
                     Value(None, following)
                     if syntax.value is None
