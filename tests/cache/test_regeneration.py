@@ -14,6 +14,8 @@ import pytest
 from treebind import driver
 from treebind.cache import dependencies, states, store
 from treebind.cache.depfile import depfile_text
+from treebind.parse.scanner import parse_text
+from treebind.resolve import loader
 
 FILES = {
     "treebind.toml": """
@@ -132,6 +134,24 @@ def test_templates_the_tool_and_the_output_are_noticed(project, generate, path):
     (project / path).write_text("edited")
     assert generate()[1]
     assert b"edited" not in contents(project / "out").values()
+
+
+def test_only_what_changed_is_parsed_again(project, generate, write_files, monkeypatch):
+    steady = "#define BAD(a) a\nstruct Steady { /// Doc.\n auto get(int NAME = 1) const { return BAD(1, 2), 1.5; } };"
+    write_files(project, {"api/steady.h": "#include <middle.h>\n" + steady})
+    generate()
+    parsed = []
+    monkeypatch.setattr(loader, "parse_text", lambda text: parsed.append(text) or parse_text(text))
+    for edit, reparsed in (({"api/new.h": "void added();"}, 1), ({"second/deep.h": "#define NAME changed"}, 2)):
+        write_files(project, edit)
+        parsed.clear()
+        warnings = generate()[0].stderr
+        assert len(parsed) == reparsed
+        assert "BAD" in warnings and generate("--no-cache", "--check")[0].stderr == warnings
+    (project / "tool.py").write_text("edited")
+    parsed.clear()
+    generate()
+    assert len(parsed) == 3
 
 
 def test_the_version_is_noticed(generate, monkeypatch):

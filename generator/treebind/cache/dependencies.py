@@ -2,9 +2,11 @@
 
 import os
 from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from importlib.util import find_spec
 
 from treebind.cache import states
+from treebind.cache.memo import remembering
 from treebind.cache.states import State
 from treebind.config.settings import Settings
 from treebind.model.unit import Model
@@ -31,6 +33,14 @@ def tool_states(started_ns: int) -> dict[str, State]:
 def output_states(folder: str, files: Mapping[str, str]) -> dict[str, State]:
     """From the content that was meant, since another run may have written the folder since."""
     return {os.path.join(folder, name): (None, states.digest_of(encode(text))) for name, text in files.items()}
+
+
+def reusing_steps(settings: Settings) -> AbstractContextManager[None]:
+    """Inside this, headers that have not changed since the last run into the same folder are not parsed again."""
+    if not settings.parse.cache:
+        return nullcontext()
+    build = [(path, states.status_of(os.stat(path))) for path in tool_files() if os.path.isfile(path)]
+    return remembering(settings.output, states.digest_of(ascii(build).encode()))
 
 
 def tool_files() -> Iterator[str]:

@@ -5,6 +5,7 @@ import argparse
 from treebind import driver
 from treebind.build.module import BuildOptions, build_module
 from treebind.build.toolchain import find_toolchain
+from treebind.cache.dependencies import reusing_steps
 from treebind.cli import SUCCESS, options
 from treebind.cli.console import Console
 from treebind.cli.generate import add_generation_arguments, publish, strict_status
@@ -22,7 +23,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace, console: Console) -> int:
     settings = options.output_settings_from(args)
     build_options = BuildOptions(find_toolchain(), args.opt, args.jobs, args.keep_going, args.verbose)
-    generation = driver.generate(settings, console.diagnostics)
+    with reusing_steps(settings):
+        generation = driver.generate(settings, console.diagnostics)
     with build_module(generation, build_options, console.diagnostics, console.progress) as built:
         publish(built.generation, console, built.missing, (built.name, built.content))
     return strict_status(built.generation.surface, console) if args.strict else SUCCESS

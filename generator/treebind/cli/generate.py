@@ -49,9 +49,10 @@ def _generate_once(args: argparse.Namespace, console: Console, used: dict[str, S
     started = time.time_ns()
     settings = options.output_settings_from(args)
     used |= dependencies.settings_states(settings, started)
-    model = driver.read_declarations(settings, console.diagnostics)
-    used |= dependencies.header_states(model, started)
-    generation = driver.generate_from(model, settings, console.diagnostics, left_out={})
+    with dependencies.reusing_steps(settings):
+        model = driver.read_declarations(settings, console.diagnostics)
+        used |= dependencies.header_states(model, started)
+        generation = driver.generate_from(model, settings, console.diagnostics, left_out={})
     report: dict[str, str] = {}
     status, changes = SUCCESS, Changes((), ())
     if not args.check:

@@ -6,6 +6,7 @@ from enum import Enum, auto
 from functools import cached_property
 from typing import NamedTuple
 
+from treebind.cache.states import digest_of
 from treebind.preprocess.source import SourceFile
 from treebind.preprocess.tokens import IDENTIFIER, PAINT, name_set, tokenize, trim
 
@@ -16,6 +17,7 @@ KEPT_AS_WRITTEN = name_set(
 """Never expanded: CUDA's headers define its qualifiers away, and the parser must see them."""
 
 DYNAMIC = name_set("__FILE__ __FILE_NAME__ __BASE_FILE__ __LINE__ __COUNTER__ __DATE__ __TIME__ __TIMESTAMP__")
+_CHANGES_PER_DIGEST = 128
 _PARAMETER = re.compile(rf"\s*(?:({IDENTIFIER})\s*(\.\.\.)?|\.\.\.)\s*")
 
 
@@ -156,6 +158,8 @@ class MacroTable:
         self.version = 0
         self.current: dict[str, Macro] = {}
         self.history: dict[str, list[tuple[int, Macro | None]]] = {}
+        self._log: list[Macro | str] = []
+        self._fingerprints = [""]
 
     def set(self, name: str, macro: Macro | None) -> None:
         """Define a name, or with None undefine it."""
@@ -164,6 +168,7 @@ class MacroTable:
         elif self.current.pop(name, None) is None:
             return
         self.version += 1
+        self._log.append(macro or name)
         self.history.setdefault(name, []).append((self.version, macro))
 
     def lifetime(self, name: str, version: int) -> tuple[Macro | None, int, int]:
@@ -175,3 +180,15 @@ class MacroTable:
 
     def at(self, name: str, version: int) -> Macro | None:
         return self.lifetime(name, version)[0]
+
+    def fingerprint(self, version: int) -> str:
+        """Equal for two tables that went through the same changes up to this version."""
+        whole = version // _CHANGES_PER_DIGEST
+        while (count := len(self._fingerprints)) <= whole:
+            self._fingerprints.append(self._digest(count - 1, count * _CHANGES_PER_DIGEST))
+        return self._digest(whole, version)
+
+    def _digest(self, block: int, end: int) -> str:
+        changes = self._log[block * _CHANGES_PER_DIGEST : end]
+        lines = [f"#undef {item}" if isinstance(item, str) else item.name + item.text for item in changes]
+        return digest_of("\n".join([self._fingerprints[block], *lines]).encode(errors="surrogatepass"))

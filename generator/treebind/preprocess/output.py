@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
+from treebind.cache.memo import recall
 from treebind.diagnostics import Diagnostics, Location
 from treebind.preprocess.files import FileStamp
 from treebind.preprocess.macros import MacroTable
@@ -135,14 +136,25 @@ class Preprocessed:
         """
         if chunk.expanded:
             return chunk.expanded if text is None else Expanded(text, chunk.expanded.renames)
-        words = chunk.words if text is None else words_of(text)
-        start = Location(chunk.file, line or chunk.line)
-        return self._expander.expand(chunk.text if text is None else text, words, start, chunk.versions)
+        if text is not None:
+            start = Location(chunk.file, line or chunk.line)
+            return self._reported(self._expander.expand(text, words_of(text), start, chunk.versions))
+        start = Location(chunk.file, chunk.line)
+        result = recall(
+            lambda: self._expander.expand(chunk.text, chunk.words, start, chunk.versions),
+            lambda: f"expand {start} {chunk.versions} {self.macros.fingerprint(chunk.versions[1][-1])} {chunk.text}",
+        )
+        return self._reported(result)
 
     def expand_at_end(self, text: str) -> str:
         """Expand text that follows the last input."""
-        versions = [0], [self.macros.version]
-        return self._expander.expand(text, words_of(text), Location("<command line>", 1), versions).text
+        start, versions = Location("<command line>", 1), ([0], [self.macros.version])
+        return self._reported(self._expander.expand(text, words_of(text), start, versions)).text
+
+    def _reported(self, result: Expanded) -> Expanded:
+        for fault in result.faults:
+            self.diagnostics.add(fault)
+        return result
 
     def expansion_of(self, name: str, location: Location) -> str:
         """What an object-like macro gives after the last input. Empty if that fails, or depends on where it is used."""

@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from treebind.diagnostics import Diagnostics, Location, TreebindError
+from treebind.diagnostics import Diagnostic, Diagnostics, Location, TreebindError
 from treebind.preprocess.expansion import Expander
 from treebind.preprocess.macros import KEPT_AS_WRITTEN, Macro, MacroError, MacroTable
 from treebind.preprocess.source import LITERAL
@@ -24,6 +24,7 @@ class Expanded(NamedTuple):
     text: str
     renames: Mapping[tuple[int, str], str]
     """For each object-like macro that gave one other identifier: from the line and that identifier to the macro."""
+    faults: tuple[Diagnostic, ...] = ()
 
 
 class _Remembered(NamedTuple):
@@ -55,7 +56,7 @@ class TextExpander:
         """`versions` gives the lines at which the macro table changes, and its version from each on."""
         renames: dict[tuple[int, str], str] = {}
         self._begin(text, start)
-        output = []
+        output, faults = [], []
         copied = counted = 0
         last = " "
         for offset, name in _find_uses(text, words & self._names):
@@ -67,7 +68,7 @@ class TextExpander:
             try:
                 result = self._expand_use(offset, name)
             except MacroError as error:
-                self._diagnostics.warn("bad-macro", str(error), Location(self._file, self._line))
+                faults.append(Diagnostic("warning", "bad-macro", str(error), Location(self._file, self._line)))
                 continue
             if result is None:
                 continue
@@ -81,7 +82,7 @@ class TextExpander:
             output.append(result)
             last = result[-1:] or last
         output.append(text[copied:])
-        return Expanded("".join(output), renames)
+        return Expanded("".join(output), renames, tuple(faults))
 
     def try_expand(self, name: str, location: Location) -> str:
         """What an object-like macro gives after the last input. Empty if that is no constant."""
