@@ -108,6 +108,12 @@ def test_macro_constants_are_the_inputs_object_like_macros(tmp_path):
     assert unit.is_function_macro("F") and not unit.is_function_macro("N")
 
 
+@pytest.mark.parametrize("test", ["#ifndef API_H", "#pragma once\n#if !defined(API_H)"])
+def test_a_guard_is_no_constant_but_a_default_is(tmp_path, test):
+    unit = run(tmp_path, f"{test}\n#define API_H 1\n#ifndef SIZE\n#define SIZE 1\n#endif\n#endif")
+    assert [constant.name for constant in unit.macro_constants()] == ["SIZE"]
+
+
 def test_comments_know_their_lines(tmp_path):
     unit = run(tmp_path, '/// a\nint x; /* b\nc */ // d\nauto s = "// no";\n/* e */ // f')
     assert [tuple(comment) for comment in unit.comments(unit.inputs[0])] == [

@@ -1,6 +1,7 @@
 """The directives of one file, with each conditional linked to its next branch so that skipping costs nothing."""
 
 import re
+from collections.abc import Iterator
 
 from treebind.diagnostics import TreebindError
 from treebind.preprocess import limits
@@ -10,6 +11,8 @@ _AFTER_HASH = r"[ \t\r]*+(\w*+)[ \t\r]*+([^\n]*+)"
 _DIRECTIVE = re.compile("#" + _AFTER_HASH)
 _DIRECTIVE_OR_DIGRAPH = re.compile("(?:#|%:)" + _AFTER_HASH)
 _PRAGMA_ONCE = re.compile(r'_Pragma\s*\(\s*"once"\s*\)')
+_UNDEFINED = re.compile(r"(?:ifndef|if !\s*defined)[\s(]+([\w$]+)")
+_GUARD_WITHIN = 20
 OPENING = frozenset({"if", "ifdef", "ifndef"})
 INCLUDES = frozenset({"include", "include_next", "import"})
 BRANCHES = frozenset({"elif", "elifdef", "elifndef", "else"})
@@ -68,6 +71,20 @@ class Outline:
         (name, operand, start, _), end = self.directives[0], self.directives[-1][3]
         is_whole = self.source.code[: start + 1].isspace() and self.source.code[end:].isspace()
         return operand.strip() if name == "ifndef" and is_whole else None
+
+    @property
+    def guard_names(self) -> Iterator[str]:
+        """Names that are tested for and at once defined, by a conditional around all the text and more besides."""
+        code, directives = self.source.code, self.directives
+        for index, (name, operand, start, _) in enumerate(directives[:_GUARD_WITHIN]):
+            if not (name in OPENING and (test := _UNDEFINED.match(f"{name} {operand}"))):
+                continue
+            following, rest, _, defined_at = directives[index + 1]
+            closing, _, before_closing, end = directives[self.next_branch[index]]
+            if (following, rest.split()[:1], closing) == ("define", [test[1]], "endif"):
+                is_whole = not _DIRECTIVE.sub("", code[:start] + code[end:]).strip()
+                if is_whole and code[defined_at:before_closing].strip():
+                    yield test[1]
 
     def _error(self, code: str, message: str, index: int, fix: str) -> TreebindError:
         return TreebindError(code, message, self.source.location(self.directives[index][2] + 1), fix)

@@ -11,6 +11,7 @@ from treebind.diagnostics import Diagnostics, Location
 from treebind.preprocess.files import FileStamp
 from treebind.preprocess.macros import MacroTable
 from treebind.preprocess.mentions import MentionIndex
+from treebind.preprocess.outline import Outline
 from treebind.preprocess.reach import Reach
 from treebind.preprocess.source import Comment, SourceFile, count_rows
 from treebind.preprocess.text import Expanded, TextExpander
@@ -89,7 +90,7 @@ class Chunk:
 
 
 class MacroConstant(NamedTuple):
-    """An object-like macro that an input defines, and that is still defined after the last input."""
+    """An object-like macro that an input defines, that is no include guard, and that outlasts the last input."""
 
     name: str
     expansion: str
@@ -104,6 +105,8 @@ class Preprocessed:
     """Every input. A chunk of an input has this very path as its `file`, however the file was reached."""
     roots: tuple[str, ...]
     """The inputs that a source file must include, in order. These reach the others."""
+    outlines: list[Outline]
+    """Those of the inputs."""
     reach: Reach
     chunks: list[Chunk]
     macros: MacroTable
@@ -185,10 +188,11 @@ class Preprocessed:
 
     def macro_constants(self) -> list[MacroConstant]:
         inputs = set(self.inputs)
+        guards = {name for outline in self.outlines for name in outline.guard_names}
         constants = []
         for name, macro in self.macros.current.items():
             if macro.source and macro.source.path in inputs and not macro.is_function and macro.text.strip():
                 location = macro.source.location(macro.offset)
-                if expansion := self.expansion_of(name, location):
+                if name not in guards and (expansion := self.expansion_of(name, location)):
                     constants.append(MacroConstant(name, expansion, location, location.line + macro.text.count("\r")))
         return sorted(constants, key=lambda constant: constant.location)

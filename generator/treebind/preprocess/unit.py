@@ -45,6 +45,7 @@ def read_unit(options: ParseOptions, diagnostics: Diagnostics) -> Preprocessed:
     return Preprocessed(
         inputs=tuple(source.path for source in inputs),
         roots=tuple(source.path for source in roots),
+        outlines=list(outlines.values()),
         reach=Reach(roots, inputs, reader.includes, reader.macros),
         chunks=reader.chunks,
         macros=reader.macros,
