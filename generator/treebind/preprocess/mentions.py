@@ -48,7 +48,7 @@ class MentionIndex:
             words = self._vocabularies[index] = set(self._chunk_words[index])
             fresh = words
             while macros := fresh & self._definitions.keys():
-                fresh = set(words_of(" ".join(self._definitions[macro] for macro in macros))) - words
+                fresh = {word for macro in macros for word in self._words_by_macro[macro]} - words
                 words |= fresh
         return self._vocabularies[index]
 
@@ -82,10 +82,14 @@ class MentionIndex:
         }
 
     @cached_property
+    def _words_by_macro(self) -> dict[str, frozenset[str]]:
+        return {name: words_of(text) - _parameters(text) for name, text in self._definitions.items()}
+
+    @cached_property
     def _macros_by_word(self) -> dict[str, list[str]]:
         users: dict[str, list[str]] = {}
-        for name, text in self._definitions.items():
-            for word in words_of(text):
+        for name, words in self._words_by_macro.items():
+            for word in words:
                 users.setdefault(word, []).append(name)
         return users
 
@@ -94,8 +98,7 @@ class MentionIndex:
         shapes: dict[_Shape, list[str]] = {}
         for name, text in self._definitions.items():
             if "##" in text:
-                lists = (line.partition(")")[0] for line in text.split("\n") if line.startswith("("))
-                parameters = words_of(" ".join(lists)) | {"__VA_ARGS__"}
+                parameters = _parameters(text)
                 for chain in _PASTE.findall(text):
                     pieces = ["" if (word := piece.strip()) in parameters else word for piece in chain.split("##")]
                     shapes.setdefault(_Shape(pieces), []).append(name)
@@ -107,6 +110,13 @@ class _Shape(tuple[str, ...]):
 
     def fullmatch(self, name: str) -> bool:
         return name.startswith(self[0]) and name.endswith(self[-1]) and all(piece in name for piece in self)
+
+
+def _parameters(definitions: str) -> frozenset[str]:
+    if not definitions.startswith("("):
+        return frozenset()
+    lists = (line.partition(")")[0] for line in definitions.split("\n") if line.startswith("("))
+    return words_of(" ".join([*lists, "__VA_ARGS__"]))
 
 
 def _invert(word_sets: list[frozenset[str]]) -> dict[str, list[int]]:

@@ -1,8 +1,10 @@
 """Loads the Jinja2 templates, a user's overrides first."""
 
+import marshal
 from functools import cache
 from typing import TYPE_CHECKING
 
+from treebind.cache.memo import recall
 from treebind.config.settings import Settings
 from treebind.diagnostics import Location, TreebindError
 
@@ -13,6 +15,18 @@ if TYPE_CHECKING:
 @cache
 def _environment(overrides: str | None) -> "jinja2.Environment":
     import jinja2
+    from jinja2.bccache import Bucket
+
+    class CompiledTemplates(jinja2.BytecodeCache):
+        def get_bucket(self, environment: jinja2.Environment, name: str, filename: str | None, source: str) -> Bucket:
+            bucket = Bucket(environment, name, "")
+            bucket.code = marshal.loads(
+                recall(
+                    lambda: marshal.dumps(environment.compile(source, name, filename)),
+                    lambda: f"template {name} {filename} {source}",
+                )
+            )
+            return bucket
 
     bundled = jinja2.PackageLoader("treebind_templates", "")
     # An override can extend the template that it replaces as `treebind/NAME`.
@@ -21,6 +35,9 @@ def _environment(overrides: str | None) -> "jinja2.Environment":
         loaders.insert(0, jinja2.FileSystemLoader(overrides))
     return jinja2.Environment(
         loader=jinja2.ChoiceLoader(loaders),
+        bytecode_cache=CompiledTemplates(),
+        optimized=False,
+        auto_reload=bool(overrides),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
