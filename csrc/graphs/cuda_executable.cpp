@@ -1,6 +1,6 @@
 #ifdef TREEBIND_CUDA_WITH_CUDA
 
-#include "backend/cuda.h"
+#include "backend/driver_call.h"
 #include "graphs/executable.h"
 
 namespace treebind_cuda::detail {
@@ -8,22 +8,15 @@ namespace {
 
 using cuda::check;
 
-/// The parameters of the node that writes one page.
-class HeadNode {
- public:
-  explicit HeadNode(const SeedPage& page) : argument_(const_cast<SeedPage*>(&page)) {
-    parameters_.func = const_cast<void*>(seed_page_kernel());
-    parameters_.gridDim = 1;
-    parameters_.blockDim = SeedPage::kSlots;
-    parameters_.kernelParams = &argument_;
-  }
-  HeadNode(const HeadNode&) = delete;
-  const cudaKernelNodeParams* parameters() const { return &parameters_; }
-
- private:
-  void* argument_;
-  cudaKernelNodeParams parameters_{};
-};
+/// `argument` points to the node's SeedPage.
+CUDA_KERNEL_NODE_PARAMS head_parameters(CUfunction kernel, void*& argument) {
+  CUDA_KERNEL_NODE_PARAMS parameters{};
+  parameters.func = kernel;
+  parameters.gridDimX = parameters.gridDimY = parameters.gridDimZ = parameters.blockDimY = parameters.blockDimZ = 1;
+  parameters.blockDimX = SeedPage::kSlots;
+  parameters.kernelParams = &argument;
+  return parameters;
+}
 
 void add_dependency(cudaGraph_t graph, cudaGraphNode_t from, cudaGraphNode_t to) {
 #if CUDART_VERSION >= 13000
@@ -51,11 +44,16 @@ class CudaExecutable final : public Executable {
 
   void launch(StreamHandle stream, const std::vector<SeedPage>& pages) override {
     // A launch keeps the parameters that it was made with, so this cannot disturb a replay that is still queued.
+    // The runtime's form of the call takes a microsecond longer.
     for (std::size_t index = 0; index < pages.size(); ++index) {
-      check(cudaGraphExecKernelNodeSetParams(executable_, heads_[index], HeadNode(pages[index]).parameters()),
-            "cudaGraphExecKernelNodeSetParams");
+      void* argument = const_cast<SeedPage*>(&pages[index]);
+      const CUDA_KERNEL_NODE_PARAMS parameters = head_parameters(head_kernel_, argument);
+      cuda::call_in_context("cuGraphExecKernelNodeSetParams", [&] {
+        return TREEBIND_CUDA_DRIVER(cuGraphExecKernelNodeSetParams)(executable_, heads_[index], &parameters);
+      });
     }
-    check(cudaGraphLaunch(executable_, cuda::native(stream)), "cudaGraphLaunch");
+    cuda::call_in_context("cuGraphLaunch",
+                          [&] { return TREEBIND_CUDA_DRIVER(cuGraphLaunch)(executable_, cuda::native(stream)); });
   }
 
   void write_dot(const std::string& path, bool verbose) const override {
@@ -72,10 +70,13 @@ class CudaExecutable final : public Executable {
     check(cudaGraphGetRootNodes(native_graph(), nullptr, &count), "cudaGraphGetRootNodes");
     std::vector<cudaGraphNode_t> roots(count);
     if (count) check(cudaGraphGetRootNodes(native_graph(), roots.data(), &count), "cudaGraphGetRootNodes");
-    for (const SeedPage& page : pages) {
+    check(cudaGetFuncBySymbol(&head_kernel_, seed_page_kernel()), "cudaGetFuncBySymbol");
+    for (SeedPage page : pages) {
+      void* argument = &page;
+      const CUDA_KERNEL_NODE_PARAMS parameters = head_parameters(head_kernel_, argument);
       cudaGraphNode_t head;
-      check(cudaGraphAddKernelNode(&head, native_graph(), nullptr, 0, HeadNode(page).parameters()),
-            "cudaGraphAddKernelNode");
+      check(TREEBIND_CUDA_DRIVER(cuGraphAddKernelNode)(&head, native_graph(), nullptr, 0, &parameters),
+            "cuGraphAddKernelNode");
       if (!heads_.empty()) add_dependency(native_graph(), heads_.back(), head);
       heads_.push_back(head);
     }
@@ -84,6 +85,7 @@ class CudaExecutable final : public Executable {
 
   const CapturedGraph graph_;  // the head nodes' handles die with it
   std::vector<cudaGraphNode_t> heads_;
+  CUfunction head_kernel_ = nullptr;
   cudaGraphExec_t executable_ = nullptr;
 };
 

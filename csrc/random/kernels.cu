@@ -1,7 +1,7 @@
 // Random fills on the GPU.
 #include <algorithm>
 
-#include "backend/cuda.h"
+#include "backend/driver_call.h"
 #include "random/fill.h"
 #include "random/seed_page.h"
 
@@ -21,6 +21,13 @@ constexpr bool kIsIntegers = false;
 template <class Bits, bool Wide>
 constexpr bool kIsIntegers<Integers<Bits, Wide>> = true;
 
+/// Normals are bound by arithmetic, and gain from sharing a thread's set-up among rounds. The others are bound by
+/// memory, and lose from the wider spread of their stores.
+template <class Kind>
+constexpr unsigned kRoundsPerThread = 1;
+template <class Format>
+constexpr unsigned kRoundsPerThread<Normal<Format>> = 4;
+
 template <class Stored>
 struct alignas(kRun<Stored> * sizeof(Stored)) Run {
   Stored value[kRun<Stored>];
@@ -32,22 +39,25 @@ __global__ void __launch_bounds__(kBlockThreads) fill_runs(typename Kind::Stored
                                                            unsigned first_round, PhiloxState state, Kind distribution) {
   using Stored = typename Kind::Stored;
   const unsigned subsequence = (blockIdx.x * kBlockThreads + threadIdx.x) * kRun<Stored>;
-  const unsigned round = first_round + blockIdx.y;
-  unsigned index = round * Kind::kLanes * threads + subsequence;
-  if (subsequence >= threads || index >= count) return;
-
+  if (subsequence >= threads) return;
   const PhiloxPosition position = unpack(state);
-  Run<Stored> runs[Kind::kLanes];
+#pragma unroll 1
+  for (unsigned step = 0; step < kRoundsPerThread<Kind>; ++step) {
+    const unsigned round = first_round + blockIdx.y * kRoundsPerThread<Kind> + step;
+    unsigned index = round * Kind::kLanes * threads + subsequence;
+    if (index >= count) return;
+    Run<Stored> runs[Kind::kLanes];
 #pragma unroll
-  for (int column = 0; column < kRun<Stored>; ++column) {
-    Stored values[Kind::kLanes];
-    distribution(philox(position.seed, position.offset / 4 + round, subsequence + column), values);
+    for (int column = 0; column < kRun<Stored>; ++column) {
+      Stored values[Kind::kLanes];
+      distribution(philox(position.seed, position.offset / 4 + round, subsequence + column), values);
 #pragma unroll
-    for (int lane = 0; lane < Kind::kLanes; ++lane) runs[lane].value[column] = values[lane];
-  }
+      for (int lane = 0; lane < Kind::kLanes; ++lane) runs[lane].value[column] = values[lane];
+    }
 #pragma unroll
-  for (int lane = 0; lane < Kind::kLanes; ++lane, index += threads) {
-    if (index < count) *reinterpret_cast<Run<Stored>*>(out + index) = runs[lane];
+    for (int lane = 0; lane < Kind::kLanes; ++lane, index += threads) {
+      if (index < count) *reinterpret_cast<Run<Stored>*>(out + index) = runs[lane];
+    }
   }
 }
 
@@ -77,12 +87,24 @@ __global__ void __launch_bounds__(kBlockThreads)
   }
 }
 
-/// Launches `kernel` over `rounds`; `first_round` is among its arguments.
-void launch_rounds(const void* kernel, unsigned columns, unsigned& first_round, unsigned rounds, void** arguments,
-                   cudaStream_t stream) {
-  for (; first_round < rounds; first_round += kMaxGridRows) {
-    const dim3 grid((columns + kBlockThreads - 1) / kBlockThreads, std::min(rounds - first_round, kMaxGridRows));
-    cuda::check(cudaLaunchKernel(kernel, grid, kBlockThreads, arguments, 0, stream), "launching a random fill");
+/// A handle that serves every device.
+CUfunction handle_of(const void* kernel) {
+  const cuda::RelaxedCapture relaxed;
+  cudaKernel_t handle;
+  cuda::check(cudaGetKernel(&handle, kernel), "cudaGetKernel");
+  return reinterpret_cast<CUfunction>(handle);
+}
+
+/// Launches `kernel` up to round `rounds`; `first_round` is among its arguments.
+void launch_rounds(CUfunction kernel, unsigned columns, unsigned& first_round, unsigned rounds, unsigned per_row,
+                   void** arguments, cudaStream_t stream) {
+  const unsigned blocks = (columns + kBlockThreads - 1) / kBlockThreads;
+  for (; first_round < rounds; first_round += kMaxGridRows * per_row) {
+    const unsigned rows = std::min((rounds - first_round + per_row - 1) / per_row, kMaxGridRows);
+    cuda::call_in_context("launching a random fill", [&] {
+      return TREEBIND_CUDA_DRIVER(cuLaunchKernel)(kernel, blocks, rows, 1, kBlockThreads, 1, 1, 0, stream, arguments,
+                                                  nullptr);
+    });
   }
 }
 
@@ -98,15 +120,16 @@ void launch(Fill fill, Kind distribution, cudaStream_t stream) {
         reinterpret_cast<std::uintptr_t>(out) % sizeof(Run<Stored>) == 0) {
       whole = fill.count - fill.count % kRun<Stored>;
       void* arguments[] = {&out, &whole, &fill.threads, &first_round, &fill.state, &distribution};
-      launch_rounds(reinterpret_cast<const void*>(fill_runs<Kind>), fill.threads / kRun<Stored>, first_round, rounds,
-                    arguments, stream);
+      static const CUfunction kernel = handle_of(reinterpret_cast<const void*>(fill_runs<Kind>));
+      launch_rounds(kernel, fill.threads / kRun<Stored>, first_round, rounds, kRoundsPerThread<Kind>, arguments,
+                    stream);
       if (whole == fill.count) return;
       first_round = rounds - 1;
     }
   }
   void* arguments[] = {&fill, &whole, &first_round, &distribution};
-  launch_rounds(reinterpret_cast<const void*>(fill_elements<Kind>), fill.threads, first_round, rounds, arguments,
-                stream);
+  static const CUfunction kernel = handle_of(reinterpret_cast<const void*>(fill_elements<Kind>));
+  launch_rounds(kernel, fill.threads, first_round, rounds, 1, arguments, stream);
 }
 
 __global__ void write_seed_page(const __grid_constant__ SeedPage page) {

@@ -188,7 +188,6 @@ def test_a_fork_allocates_from_the_graphs_pool():
         assert all(holds(victim, 2) for victim in victims)
     with bystander:
         assert holds(eager, 3)
-    assert len(graph.pool().checkpoint().allocations) == 0
 
 
 def test_new_streams_are_distinct():

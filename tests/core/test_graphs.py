@@ -201,6 +201,15 @@ def test_only_a_relaxed_capture_ends_in_another_thread():
     assert holds(out, 1)
 
 
+def test_a_new_thread_can_begin_with_a_replay_or_a_draw():
+    graph, generator, twin = tc.Graph(), tc.Generator(1), tc.Generator(1)
+    with tc.graph(graph):
+        out = uniform(generator)
+    for first_call in (graph.replay, lambda: generator.uniform(out)):
+        in_another_thread(first_call)
+        assert same(out, uniform(twin))
+
+
 def test_other_threads_work_on_during_a_global_capture():
     graph, generator, busy, stop = tc.Graph(), tc.Generator(1), tc.Stream(), threading.Event()
     event = busy.record_event()

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 import treebind_cuda as tc
 
-from .random_helpers import KNOWN_ANSWERS, ON_GPU, as_longs, needs_host, same, uniform
+from .random_helpers import KNOWN_ANSWERS, ON_GPU, as_longs, needs_gpu, needs_host, same, uniform
 
 TORCH_CASES = json.loads(Path(__file__).with_name("torch_random.json").read_text())["cases"]
 OPERATIONS = {
@@ -204,6 +204,19 @@ def test_a_bad_state_raises_and_changes_nothing(change, message):
     with pytest.raises(ValueError, match=message):
         change(generator)
     assert (generator.initial_seed(), generator.get_offset(), generator.grid_threads) == (1, 8, 270336)
+
+
+@needs_gpu
+@pytest.mark.parametrize("method", ["uniform", "normal"])
+def test_a_draw_with_more_rounds_than_a_grid_has_rows(method):
+    generators, rounds = [tc.Generator(1), tc.Generator(1)], 4 * 65535 + 10
+    for generator in generators:
+        generator.grid_threads = 256
+    generators[1].set_offset(4 * (rounds - 20))
+    whole, end = tc.empty((1024 * rounds,), dtype="float16"), tc.empty((1024 * 20,), dtype="float16")
+    for generator, out in zip(generators, (whole, end), strict=True):
+        getattr(generator, method)(out)
+    assert same(whole.slice(whole.size - end.size), end)
 
 
 def test_an_empty_draw_spends_nothing():
