@@ -23,6 +23,8 @@ class Status:
     """If set, the function returns a bool: true for `ok`, false for this, and an exception otherwise."""
     keep: bool = False
     """Whether a result that is `ok` is returned too."""
+    header: str | None = None
+    """A header that declares what these expressions use."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -60,6 +62,8 @@ class Rule:
     """Qualified C++ names or globs, optionally with parameter types: `ns::f(int, *)`."""
     optional: bool = False
     """Whether it may match nothing."""
+    declared_in: Names | None = None
+    """File names or globs, without folders: it matches only what these headers declare."""
     location: Location | None = None
 
     exclude: bool | None = None

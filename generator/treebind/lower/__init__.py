@@ -9,7 +9,7 @@ from treebind.lower.context import Context
 from treebind.lower.namespaces import HIDDEN
 from treebind.lower.package import PackageLowering
 from treebind.lower.rulebook import Rulebook
-from treebind.model.declarations import Alias, Declaration, Enum, Function, Record, Variable
+from treebind.model.declarations import Alias, Declaration, Enum, Function, Record, Using, Variable
 from treebind.model.unit import Model
 from treebind.surface.items import Origin, Surface
 
@@ -58,7 +58,7 @@ def _may_be_bound(declaration: Declaration, rules: Rulebook) -> bool:
         return False
     if isinstance(declaration, Record) and not declaration.complete:
         return False
-    return isinstance(declaration, Function | Variable | Record | Enum | Alias) and (
+    return isinstance(declaration, Function | Variable | Record | Enum | Alias | Using) and (
         not declaration.template or bool(rule.instantiate)
     )
 

@@ -11,7 +11,7 @@ from treebind.lower.results import as_output
 from treebind.lower.skip import Skip
 from treebind.lower.steps import Call, Holds, Output, Step
 from treebind.model.spelling import spell
-from treebind.model.types import Named, Pointer, Reference, Type, is_const, unaliased, unqualified
+from treebind.model.types import Array, Named, Pointer, Reference, Type, is_const, unaliased, unqualified
 from treebind.surface.types import NONE, PyType, Union, union
 
 
@@ -71,9 +71,11 @@ def by_object(call: Call, index: int, conversion: Conversion) -> Step:
     """An instance of a bound class: by value, reference or pointer."""
     context, variable = call.context, call.variables[index]
     declared = unaliased(call.function.parameters[index].type)
+    declared = Pointer(declared.element) if isinstance(declared, Array) else declared
     target = declared.target if isinstance(declared, Pointer | Reference) else declared
     named = unqualified(target)
-    assert isinstance(named, Named)
+    if not isinstance(named, Named):
+        raise Skip("unsupported-type", f"`{spell(declared)}` has no Python counterpart")
     cpp, python = context.types.spell(named), without_none(accepted(conversion, declared))
     holds: Holds = "pointer" if isinstance(declared, Pointer) else "reference"
     is_nullable = isinstance(declared, Pointer) and call.is_nullable(index)
@@ -99,7 +101,8 @@ def by_object(call: Call, index: int, conversion: Conversion) -> Step:
             else variable
         )
     entry = context.types.get(named)
-    convertible = implicit.source_types(context, entry) if entry else ()
+    is_copy = call.function.kind == "constructor" and call.function.scope == named.name
+    convertible = implicit.source_types(context, entry) if entry and not is_copy else ()
     python = union(python, *convertible * reads_only, *[NONE] * is_nullable)
     taken = replace(
         call.input(index, wire, python, conversion.rank, holds),
@@ -131,9 +134,18 @@ def _passed(call: Call, index: int, local: str) -> str:
     )
 
 
+def never_null(call: Call, index: int, conversion: Conversion) -> Conversion:
+    """An integer handle that a call with a status puts out is there, unless `nullable` says otherwise."""
+    if conversion.category != "handle" or call.listed(call.rule.nullable, index):
+        return conversion
+    is_checked = call.rule.status or call.context.rules.of_type(call.function.result).status
+    is_number = any(call.context.types.entries[key].rule.integer_handle for key in conversion.needs)
+    return replace(conversion, gives=conversion.accepts) if is_checked and is_number else conversion
+
+
 def as_result(call: Call, index: int, target: Type, conversion: Conversion) -> Step:
     """An output: a zeroed local that the callee fills in."""
-    variable = call.variables[index]
+    variable, conversion = call.variables[index], never_null(call, index, conversion)
     if not call.context.traits.of(target).default:
         raise Skip(
             "unsupported-type",

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from treebind.lower.arguments import accepted, without_none
+from treebind.lower.arguments import accepted, conversion_for, never_null, without_none
 from treebind.lower.conversion import Conversion, Rank
 from treebind.lower.converting import TEXT, convert
 from treebind.lower.cpp_types import CHARACTERS, INTEGERS, REALS, builtin_name, pointee, referent, std_name
@@ -37,7 +37,8 @@ def is_byte(type_: Type) -> bool:
     return name in ("void", "char") or std_name(type_) == "byte" or (name in INTEGERS and INTEGERS[name].bits == 8)
 
 
-def _items(call: Call, item: Type) -> _Items:
+def _items(call: Call, index: int) -> _Items:
+    item = item_type(call, index)
     context, name, reads_only = call.context, builtin_name(item), is_const(item)
     cpp = context.types.spell(item)
     if name == "char" and reads_only:
@@ -50,7 +51,7 @@ def _items(call: Call, item: Type) -> _Items:
             python = union(python, sequence_of(accepted(convert(context, item), item)))
         rank = convert(context, item).rank if name != "void" else (Rank.CUSTOM,)
         return _Items(f"tb::Buffer<{cpp}>", python, (Rank.BUFFER, *rank))
-    conversion = convert(context, item)
+    conversion = conversion_for(call, index, item)
     rank, python = (Rank.SEQUENCE, *conversion.rank), sequence_of(without_none(accepted(conversion, item)))
     if conversion.category == "text":
         return _Items("tb::Texts", sequence_of(TEXT), rank)
@@ -94,7 +95,7 @@ def item_type(call: Call, index: int) -> Type:
 
 def with_length(call: Call, index: int, length: int) -> Step:
     """One argument for a pointer and its length. A length that is passed by pointer also comes back."""
-    items, variable = _items(call, item_type(call, index)), call.variables[index]
+    items, variable = _items(call, index), call.variables[index]
     declared = unaliased(call.function.parameters[length].type)
     number = unqualified(declared.target if isinstance(declared, Pointer | Reference) else declared)
     if builtin_name(number) not in INTEGERS:
@@ -114,12 +115,12 @@ def with_length(call: Call, index: int, length: int) -> Step:
 def with_end(call: Call, index: int) -> Step:
     variable = call.variables[index]
     arguments = {index: f"{variable}.data", index + 1: f"{variable}.data + {variable}.size"}
-    return replace(_step(call, index, _items(call, item_type(call, index)), arguments), kind="array")
+    return replace(_step(call, index, _items(call, index), arguments), kind="array")
 
 
 def of_size(call: Call, index: int, size: str) -> Step:
     """An array that must have as many items as the C++ expression `size` says."""
-    items, variable = _items(call, item_type(call, index)), call.variables[index]
+    items, variable = _items(call, index), call.variables[index]
     check = f"tb::require_size({fill(items.size, variable)}, {size}, {string_literal(call.names[index])});"
     step = _step(call, index, items, {index: fill(items.data, variable)})
     return replace(
@@ -169,8 +170,13 @@ def of_known_length(call: Call, index: int, length: int) -> Step:
     return step
 
 
-def filled(call: Call, index: int, length: int | None, count: int | None = None) -> Step:
-    """An array that the callee fills in: `count` items, or as many as the caller asks for in parameter `length`."""
+def filled(
+    call: Call, index: int, length: int | None, count: int | str | None = None, beside: int | None = None
+) -> Step:
+    """An array that the callee fills in: `count` items, or as many as the caller asks for in parameter `length`.
+
+    With `beside`, it is as long as an earlier array that is filled in, whose length is that parameter.
+    """
     context, item, variable = call.context, unqualified(item_type(call, index)), call.variables[index]
     declared = unaliased(call.function.parameters[index].type)
     stored = "char" if builtin_name(item) == "void" else context.types.spell(item)
@@ -185,6 +191,8 @@ def filled(call: Call, index: int, length: int | None, count: int | None = None)
         before = [f"const std::size_t {variable}_room = {size};", f"auto {size}_value = tb::length<{cpp}>({size});"]
         arguments[length] = "&" * isinstance(number, Pointer) + f"{size}_value"
         used = f"(std::min)({variable}_room, static_cast<std::size_t>({size}_value))"
+    elif beside is not None:
+        used = f"(std::min)({variable}_room, static_cast<std::size_t>({call.variables[beside]}_value))"
     before.append(f"const auto {variable} = std::make_unique<tb::Same<{stored}>[]>({variable}_room);")
     conversion = None
     if builtin_name(item) == "char" and not call.rule.bytes:
@@ -192,7 +200,7 @@ def filled(call: Call, index: int, length: int | None, count: int | None = None)
     elif is_byte(item):
         output = Output(f"py::bytes(reinterpret_cast<const char*>({variable}.get()), {used})", BYTES)
     else:
-        conversion = convert(context, item)
+        conversion = never_null(call, index, conversion_for(call, index, item_type(call, index)))
         each = f"[](auto& item) {{ return {fill(conversion.cast, 'std::move(item)')}; }}"
         output = Output(
             f"tb::list_of({variable}.get(), {used}, {each})",

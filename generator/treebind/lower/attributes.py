@@ -6,7 +6,7 @@ from treebind.config.rules import Rule
 from treebind.lower import implicit
 from treebind.lower.context import Context
 from treebind.lower.conversion import Conversion
-from treebind.lower.converting import TEXT, as_address, as_bytes, convert
+from treebind.lower.converting import TEXT, as_address, as_bytes, convert, is_incomplete
 from treebind.lower.cpp_types import builtin_name, referent
 from treebind.lower.literals import fill, literal
 from treebind.lower.naming import python_name
@@ -121,6 +121,8 @@ def _is_ruled(context: Context, type_: Type) -> bool:
     """A struct inside a union is only a view of its bytes, and a rule can make a pointer a number."""
     rule = context.rules.of_type(type_)
     named = unqualified(type_)
+    if isinstance(named, Pointer) and is_incomplete(context, named.target):
+        return bool(rule.address or rule.caster or context.rules.of_type(named.target).integer_handle)
     return bool(rule.address or rule.caster) or (isinstance(named, Named) and _only_addresses(context, named))
 
 

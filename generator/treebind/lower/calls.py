@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from treebind.lower.context import Context
-from treebind.lower.cpp_types import identity, parameters_identity, referent
+from treebind.lower.cpp_types import identity, parameters_identity, referent, std_name
 from treebind.lower.defaults import with_defaults
 from treebind.lower.lifetimes import keeps_text, plan_ties
 from treebind.lower.literals import fill, string_literal
@@ -168,9 +168,17 @@ def _parameters(call: Call, steps: list[Step], site: Site) -> list[Parameter]:
             each.type,
             each.default,
             "keyword" if index >= keywords else "positional" if index <= unnamed or site.is_operator else "either",
+            _is_consumed(call, index),
         )
         for index, each in taken
     ]
+
+
+def _is_consumed(call: Call, index: int) -> bool:
+    declared = call.function.parameters[index].type
+    is_unique = std_name(referent(declared)) == "unique_ptr"
+    plain = unaliased(declared)
+    return call.listed(call.rule.consumes, index) or (is_unique and (not isinstance(plain, Reference) or plain.rvalue))
 
 
 def _self(call: Call, site: Site) -> str:

@@ -8,10 +8,10 @@ from treebind.lower.attributes import lower_variable
 from treebind.lower.calls import Site, bind_call, check_callable
 from treebind.lower.constants import add_unnamed_enum
 from treebind.lower.context import Context
-from treebind.lower.cpp_types import INTEGERS, builtin_name, pointee
+from treebind.lower.cpp_types import INTEGERS, builtin_name, pointee, symbol_of
 from treebind.lower.functions import add_function
 from treebind.lower.hierarchy import functions_of
-from treebind.lower.operators import FreeOperator, add_free_operator, add_operator, symbol_of
+from treebind.lower.operators import FreeOperator, add_free_operator, add_operator
 from treebind.lower.overrides import override_name, plan_trampoline
 from treebind.lower.properties import add_properties
 from treebind.lower.registry import Entry
@@ -20,7 +20,7 @@ from treebind.lower.scopes import Scope
 from treebind.lower.skip import Skip, needless
 from treebind.lower.traits import self_parameter
 from treebind.model import declarations as cpp
-from treebind.model.types import Builtin, Named
+from treebind.model.types import Builtin, Named, Reference, qualified
 from treebind.surface.glue import ClassGlue
 from treebind.surface.items import Class
 from treebind.surface.types import Own
@@ -85,15 +85,18 @@ class ClassLowering:
         self._trampoline = plan_trampoline(self._context, entry)
         self._statements: list[str] = []
         self._needs = {entry.key}
+        self._negations: list[cpp.Function] = []
 
     def lower(self, operators: Sequence[FreeOperator]) -> Class:
         scope, entry, record = self._scope, self._entry, self._record
         served = {id(method) for method in self._protocols()}
-        self._add_implicit_constructor()
+        self._add_implicit_constructors()
         for member in self._members:
             if id(member) not in served:
                 with scope.reporting(member):
                     self._add(member)
+        for negation in self._negations:
+            protocols.add_truth(scope, entry, negation, "!!self")
         for operator in operators:
             with scope.reporting(operator.function):
                 add_free_operator(scope, entry, operator)
@@ -134,7 +137,7 @@ class ClassLowering:
         try:
             served += protocols.add_context_manager(scope, entry, self._methods) if entry.rule.context_manager else []
             if entry.rule.pickle:
-                protocols.add_pickling(scope, entry, self._methods)
+                self._statements.append(protocols.add_pickling(scope, entry, self._methods))
         except Skip as skip:
             raise skip.as_error(self._record) from None
         return served
@@ -170,6 +173,8 @@ class ClassLowering:
             add_function(
                 scope, function, replace(site, expression=f"self.operator {context.types.spell(function.result)}()")
             )
+        elif symbol_of(function) == "!" and not rule.rename and builtin_name(function.result) == "bool":
+            self._negations.append(function)
         elif symbol_of(function) and not rule.rename:
             add_operator(scope, function, site)
         elif self._is_unterminated_text(function):
@@ -185,8 +190,8 @@ class ClassLowering:
         is_data = (
             function.simple_name == "data" and not function.parameters and target and builtin_name(target) == "char"
         )
-        sizes = protocols.nullary(self._methods, "size")
-        return bool(is_data) and any(size.const and builtin_name(size.result) in INTEGERS for size in sizes)
+        sizes = protocols.nullary(self._methods, "size") if is_data else ()
+        return any(size.const and builtin_name(size.result) in INTEGERS for size in sizes)
 
     def _site(self, function: cpp.Function) -> Site:
         named = (
@@ -230,30 +235,35 @@ class ClassLowering:
         ):
             raise needless("deleted", "a member or base deletes it")
         self._check_constructible()
+        if kind == "copy":
+            # Whether it is declared or implicit, and what its parameter is called, makes no difference to callers.
+            function = replace(
+                function, parameters=(replace(function.parameters[0], name=""), *function.parameters[1:])
+            )
         self._scope.add_overload("__init__", bind_call(context, function, self._site(function)))
 
-    def _add_implicit_constructor(self) -> None:
-        """The default constructor that the compiler declares, and the protected ones that a Python subclass may call."""
+    def _add_implicit_constructors(self) -> None:
+        """Those that the compiler declares, and the protected ones that a Python subclass may call."""
         record, declared = self._record, functions_of(self._record, "constructor")
-        hidden = (
-            [c for c in declared if c.access == "protected" and not self_parameter(c, record)]
-            if self._trampoline
-            else []
+        unlisted = [
+            c for c in declared if c.access == "protected" and self._trampoline and not self_parameter(c, record)
+        ]
+        implicit = cpp.Function(
+            name=f"{record.name}::{record.simple_name}",
+            scope=record.name,
+            location=record.location,
+            kind="constructor",
+            result=Builtin("void"),
+            access="private",
         )
         traits = self._context.traits.of_record(record, as_base=self._trampoline is not None)
         inherits = any(isinstance(member, cpp.Using) and member.constructors for member in record.members)
         if traits.default and (not declared or (inherits and all(c.parameters for c in declared))):
-            name = f"{record.name}::{record.simple_name}"
-            hidden.append(
-                cpp.Function(
-                    name=name,
-                    scope=record.name,
-                    location=record.location,
-                    kind="constructor",
-                    result=Builtin("void"),
-                    access="private",
-                )
-            )
-        for constructor in hidden:
+            unlisted.append(implicit)
+        is_copied = self._context.traits.of_record(record).copy and not record.unnamed
+        if is_copied and not any(self_parameter(constructor, record) == "copy" for constructor in declared):
+            other = cpp.Parameter("", Reference(qualified(self._entry.type, const=True)))
+            unlisted.append(replace(implicit, parameters=(other,)))
+        for constructor in unlisted:
             with self._scope.reporting(constructor):
                 self._add_constructor(constructor)

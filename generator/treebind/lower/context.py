@@ -8,6 +8,7 @@ from treebind.config.settings import Settings
 from treebind.lower.conversion import Conversion
 from treebind.lower.hierarchy import Hierarchy
 from treebind.lower.namespaces import Namespaces
+from treebind.lower.objective_c import ObjectiveC
 from treebind.lower.registry import Registry
 from treebind.lower.report import Report, origin
 from treebind.lower.rulebook import Rulebook
@@ -45,6 +46,7 @@ class Context:
     types: Registry
     report: Report
     left_out: Mapping[Origin, str]
+    objective_c: ObjectiveC
     casters: dict[str, TypeGlue] = field(default_factory=dict)
     """Types that a rule converts, by the key that `needs` uses."""
     statuses: dict[str, StatusException] = field(default_factory=dict)
@@ -60,7 +62,10 @@ class Context:
         namespaces = Namespaces(model, settings, rules, populated)
         types = Registry(model, settings, rules, namespaces)
         traits = TraitTable(model, hierarchy)
-        return Context(model, settings, rules, hierarchy, traits, namespaces, types, Report(model.inputs), left_out)
+        report = Report(model.inputs)
+        return Context(
+            model, settings, rules, hierarchy, traits, namespaces, types, report, left_out, ObjectiveC(model)
+        )
 
     def admit(self, declaration: Declared) -> Rule:
         """The declaration's rule. Raises `Skip` if nothing of any kind is to be made of it."""

@@ -146,7 +146,7 @@ def _pointer(context: Context, written: Type, type_: Pointer) -> Conversion:
     if isinstance(target, FunctionType):
         raise function_pointer(written)
     if isinstance(target, Named) and is_incomplete(context, target):
-        entry = context.types.require(type_.target, "handle")
+        entry = context.types.require(type_.target, "handle", pointer=written)
         load = "tb::pointer_in({})" if not is_const(target) else f"tb::as<const {entry.cpp}*>(tb::pointer_in({{}}))"
         return Conversion(
             category="handle",
@@ -201,7 +201,7 @@ def _class(context: Context, written: Type, type_: Named, rule: Rule) -> Convers
     if rule.tensor:
         values = {"as_numpy": rule.tensor == "numpy"}
         glue = TypeGlue(kind="tensor", cpp=cpp, include="treebind/tensor.h", values=values)
-        gives = Written("numpy.typing.NDArray[numpy.generic]") if rule.tensor == "numpy" else None
+        gives = Written("numpy.typing.NDArray[numpy.generic]") if rule.tensor == "numpy" else Tensor()
         return _custom(context, type_, glue, Tensor(), gives, Rank.BUFFER)
     if rule.holder and type_.args:
         held = convert(context, Pointer(type_arguments(type_)[0]))
@@ -259,7 +259,9 @@ def _custom(
 def _by_caster(context: Context, written: Type, caster: Caster) -> Conversion:
     plain = unqualified(written)
     cpp = context.types.spell(plain)
-    accepts = Written(caster.accepts or caster.python) if caster.load or not caster.via else None
+    accepts: PyType | None = Written(caster.accepts or caster.python) if caster.load or not caster.via else None
+    if caster.accepts and accepts and caster.accepts.endswith("| None"):
+        accepts = union(Written(caster.accepts.removesuffix("| None").strip()), NONE)
     gives = Written(caster.python) if caster.cast or not caster.via else None
     load, cast = caster.load or "{}", caster.cast or "{}"
     if caster.via and caster.python == "bytes":

@@ -139,3 +139,10 @@ def signature_identity(function: Function) -> tuple[object, ...]:
     """Equal for a method and its overrider."""
     name = "~" if function.kind == "destructor" else function.simple_name
     return name, parameters_identity(function), function.const, function.ref_qualifier
+
+
+def symbol_of(function: Function) -> str:
+    """`+` for `operator+`, and empty for a function that is no operator."""
+    rest = function.simple_name.removeprefix("operator")
+    is_operator = rest != function.simple_name and rest and not (rest[0].isalnum() or rest[0] == "_")
+    return rest.strip() if is_operator else ""

@@ -11,7 +11,7 @@ from treebind.lower.namespaces import Path
 from treebind.lower.naming import identifier, python_name
 from treebind.lower.registry import Entry, Kind, declared_type, excluded_type
 from treebind.lower.skip import Skip, needless
-from treebind.model.declarations import Alias, Declaration, Enum, Record
+from treebind.model.declarations import Alias, Declaration, Enum, Record, Using
 from treebind.model.types import Named, unaliased
 
 
@@ -21,6 +21,30 @@ def declare_types(context: Context, declarations: Iterable[tuple[Declaration, Pa
     for declaration, scope in declarations:
         declarer.declare(declaration, scope)
     declarer.declare_instances()
+
+
+def brought_in(context: Context, using: Using) -> list[Declaration]:
+    """What a using-declaration of the inputs' own names adds to its namespace. A type that has a place gets an alias."""
+    if context.rules.of(using).exclude:
+        return []
+    targets = (
+        t
+        for t in context.model.find(using.target)
+        if t.location.file in context.model.inputs and not isinstance(t, Using)
+    )
+    found: list[Declaration] = [
+        Alias(name=using.name, scope=using.scope, location=using.location, target=declared_type(target))
+        if isinstance(target, Record | Enum)
+        and not target.template
+        and not context.namespaces.hidden_part(target.scope)
+        else target
+        for target in targets
+    ]
+    if found:
+        context.report.bound(using, (*context.namespaces.path(using.scope), identifier(using.simple_name)))
+    else:
+        context.report.skipped(using, needless("alias", "it repeats a name from another header"))
+    return found
 
 
 class _Declarer:
@@ -51,6 +75,8 @@ class _Declarer:
     def _add(self, declaration: Record | Enum, path: Path, outer: Named | None = None) -> Entry | None:
         context = self._context
         type_ = replace(declared_type(declaration), parent=outer) if outer else declared_type(declaration)
+        if known := context.types.get(type_):
+            return known
         try:
             rule = context.admit(declaration)
             if rule.caster or rule.tensor:
@@ -94,12 +120,27 @@ class _Declarer:
                 type_, rule = unaliased(alias.target), context.rules.of(alias)
                 if isinstance(type_, Named) and type_.kind == "class" and type_.args is not None and not rule.exclude:
                     record = context.model.record(type_)
-                    if record and (record.location.file in context.model.inputs or rule.include) and len(scope) < 8:
+                    if (
+                        record
+                        and (record.location.file in context.model.inputs or rule.include)
+                        and not self._is_circular(record, scope)
+                    ):
                         self._add_instance(
                             type_, (*scope, python_name(alias.simple_name, rule, context.settings, recase=False))
                         )
             for template, _ in templates:
                 self._report_template(template)
+
+    def _is_circular(self, record: Record, scope: Path) -> bool:
+        """A class cannot live inside its own subclass, and instances that name further instances must end somewhere."""
+        context = self._context
+        outer = [
+            e
+            for e in context.types.entries.values()
+            if e.path == scope[: len(e.path)] and e.kind != "enum" and isinstance(e.declaration, Record)
+        ]
+        bases = (parent for entry in outer for _, parent in context.hierarchy.ancestors(entry.record))
+        return any(each.name == record.name for each in (*bases, *(entry.record for entry in outer)))
 
     def _add_instance(self, type_: Named, path: Path) -> Entry | None:
         context = self._context

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from treebind.lower.calls import Site, bind_call
+from treebind.lower.kernels import bind_kernel
 from treebind.lower.naming import identifier, python_name
 from treebind.lower.scopes import Scope
 from treebind.lower.skip import Skip, needless
@@ -32,4 +33,5 @@ def add_function(scope: Scope, function: Function, site: Site) -> None:
 
 
 def _add(scope: Scope, name: str, function: Function, site: Site) -> None:
-    scope.add_overload(name, bind_call(scope.context, function, site))
+    bind = bind_kernel if "global" in function.cuda and function.kind == "function" else bind_call
+    scope.add_overload(name, bind(scope.context, function, site))

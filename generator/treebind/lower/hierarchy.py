@@ -37,7 +37,7 @@ class Hierarchy:
         for base in record.bases:
             type_ = unqualified(base.type)
             found = self._model.record(type_) if isinstance(type_, Named) and type_.kind == "class" else None
-            if found and found.complete and found.members is not record.members:
+            if found and found.complete and type_of(found) != type_of(record):
                 yield base, found
 
     def ancestors(self, record: Record, *, public: bool = False, depth: int = 64) -> list[tuple[Base, Record]]:

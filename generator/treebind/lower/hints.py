@@ -18,6 +18,9 @@ _NOT_PLURAL = _set(
     "status address class success pass process access radius axis basis bias alias pos res is has s ms us ns"
 )
 _RESULTS = _SIZES | _set("out output result res ret value val error err status code ok success found index id")
+_BUNDLES = _set(
+    "options opts settings params parameters stats statistics flags attrs attributes props properties callbacks hooks ops bounds limits caps metrics prefs credentials features details key image block table memory storage"
+)
 _STORING = _set("set add register")
 _ALSO_STORING = _set(
     "attach adopt append assign bind connect emplace enqueue insert install link listen prepend push subscribe use watch"
@@ -45,6 +48,11 @@ def is_array(name: str) -> bool:
     return (
         last in _BUFFERS or last.endswith(("buf", "buffer", "data")) or (last.endswith("s") and last not in _NOT_PLURAL)
     )
+
+
+def is_bundle(name: str) -> bool:
+    """A plural that usually names one struct."""
+    return bool(_BUNDLES.intersection(words(name)[-1:]))
 
 
 def is_result(name: str) -> bool:

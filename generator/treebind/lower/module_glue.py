@@ -1,7 +1,10 @@
 """What the module's source files must include and declare, and the order in which types are registered."""
 
 from treebind.lower.context import Context
+from treebind.lower.kernel_sources import cuda_sources
 from treebind.lower.registry import Entry
+from treebind.lower.report import public_parts
+from treebind.lower.steps import RESERVED_NAMES
 from treebind.model import declarations as cpp
 from treebind.surface.glue import EnumGlue, ModuleGlue, TypeGlue
 from treebind.surface.items import Class, Enum, Module
@@ -28,8 +31,23 @@ def module_glue(context: Context, module: Module, available: set[str], string_en
         string_enums=tuple(string_enums),
         roots=context.model.roots,
         roots_of={file: context.model.roots_for([file]) for file in files},
+        hiding_macros=tuple(sorted(filter(context.model.is_object_macro, _names_in_use(context, available)))),
         uses_cuda_qualifiers=any(isinstance(part, cpp.Function | cpp.Variable) and part.cuda for part in parts),
+        cuda=cuda_sources(context, module, types.values()),
     )
+
+
+def _names_in_use(context: Context, available: set[str]) -> set[str]:
+    """A header may declare a name and later define it as a macro."""
+    types = (entry.declaration for key, entry in context.types.entries.items() if key in available)
+    parts = [
+        part
+        for each in (*context.model.declarations, *types)
+        for part in public_parts(each)
+        if not isinstance(part, cpp.Macro)
+    ]
+    parameters = (parameter.name for part in parts if isinstance(part, cpp.Function) for parameter in part.parameters)
+    return {*RESERVED_NAMES, "scope", "value", "error", *parameters, *(part.simple_name for part in parts)}
 
 
 def _type_glue(context: Context, entry: Entry) -> TypeGlue:

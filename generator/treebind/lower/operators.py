@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from treebind.lower.calls import Site, bind_call, check_callable
 from treebind.lower.context import Context
-from treebind.lower.cpp_types import INTEGERS, builtin_name, class_in, referent, std_name
+from treebind.lower.cpp_types import INTEGERS, builtin_name, class_in, referent, std_name, symbol_of
 from treebind.lower.hierarchy import functions_of
 from treebind.lower.registry import Entry
 from treebind.lower.report import origin
@@ -32,13 +32,6 @@ class FreeOperator:
     function: cpp.Function
     receiver: int
     is_friend: bool
-
-
-def symbol_of(function: cpp.Function) -> str:
-    """`+` for `operator+`, and empty for a function that is no operator."""
-    rest = function.simple_name.removeprefix("operator")
-    is_operator = rest != function.simple_name and rest and not (rest[0].isalnum() or rest[0] == "_")
-    return rest.strip() if is_operator else ""
 
 
 def is_printer(function: cpp.Function) -> bool:
@@ -169,4 +162,4 @@ def _add_subscript(scope: Scope, function: cpp.Function, site: Site) -> None:
         setter = bind_call(context, assignment, replace(site, expression=store, override_name=None))
     except Skip:
         return
-    scope.add_overload("__setitem__", replace(setter, function=function))
+    scope.add_overload("__setitem__", replace(setter, function=function, guesses=()))

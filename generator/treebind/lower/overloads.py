@@ -9,12 +9,15 @@ from typing import Literal
 
 from treebind.lower.calls import Binding
 from treebind.lower.context import Context
-from treebind.lower.cpp_types import identity, referent
+from treebind.lower.cpp_types import identity, symbol_of
 from treebind.lower.namespaces import Path
 from treebind.lower.skip import Skip
-from treebind.model.types import Reference, unaliased, unqualified
+from treebind.lower.steps import Step
+from treebind.model.types import Reference, unaliased
 from treebind.surface.items import Function
-from treebind.surface.types import NONE, PyType, Union, union
+from treebind.surface.types import PyType
+
+_ALIKE = ("scalar", "text", "string")
 
 
 def resolve_overloads(context: Context, path: Path, bindings: list[Binding]) -> tuple[Function | None, list[Binding]]:
@@ -26,9 +29,7 @@ def resolve_overloads(context: Context, path: Path, bindings: list[Binding]) -> 
         bindings = [binding for binding in bindings if not binding.is_static]
     groups: dict[tuple[PyType, ...], list[Binding]] = {}
     for binding in bindings:
-        groups.setdefault(tuple(_essence(parameter.type) for parameter in binding.overload.parameters), []).append(
-            binding
-        )
+        groups.setdefault(tuple(parameter.type for parameter in binding.overload.parameters), []).append(binding)
     chosen = sorted((winner for group in groups.values() for winner in _choose(context, path, group)), key=_order)
     if not chosen:
         return None, []
@@ -37,10 +38,6 @@ def resolve_overloads(context: Context, path: Path, bindings: list[Binding]) -> 
     kind: Literal["static", "function", "method"] = "static" if first.is_static else "function" if is_free else "method"
     overloads = tuple(binding.overload for binding in chosen)
     return Function(name=path[-1], overloads=overloads, kind=kind, abstract=all(o.pure for o in overloads)), chosen
-
-
-def _essence(type_: PyType) -> PyType:
-    return union(*(option for option in type_.options if option != NONE)) if isinstance(type_, Union) else type_
 
 
 def _outputs(binding: Binding) -> int:
@@ -58,22 +55,37 @@ def _optional(binding: Binding) -> int:
 def _preference(binding: Binding) -> tuple[object, ...]:
     function = binding.function
     moves = any(isinstance(type_ := unaliased(p.type), Reference) and type_.rvalue for p in function.parameters)
+    is_mirrored = any(step.kind == "receiver" and step.index for step in binding.steps)
     hidden = sum(step.kind == "hidden" for step in binding.steps)
-    demerits = (function.ref_qualifier == "&&", function.deprecated is not None, moves, hidden, -_optional(binding))
+    demerits = (
+        function.ref_qualifier == "&&",
+        function.deprecated is not None,
+        is_mirrored,
+        moves,
+        hidden,
+        -_optional(binding),
+    )
     return -_outputs(binding), demerits, function.const, binding.rank, _passed(binding)
 
 
 def _passed(binding: Binding) -> list[str]:
     """The parameter types, with what makes no difference to Python left out."""
-    texts = {step.index for step in binding.steps if step.conversion and step.conversion.category in ("text", "string")}
-    texts &= {step.index for step in binding.steps if step.kind == "value"}
-    types = (identity(unqualified(referent(parameter.type))) for parameter in binding.function.parameters)
-    return ["text" if index in texts else type_ for index, type_ in enumerate(types)]
+
+    def essence(step: Step) -> str:
+        if step.kind == "object" or (step.kind == "value" and step.conversion and step.conversion.category in _ALIKE):
+            return ""
+        return step.conversion.cpp if step.conversion else step.input.wire if step.input else step.kind
+
+    return [essence(step) for step in binding.steps if step.kind != "receiver"]
 
 
 def _choose(context: Context, path: Path, group: list[Binding]) -> Iterable[Binding]:
     best, *others = sorted(group, key=_preference)
-    twins = [other for other in others if _passed(other) == _passed(best) and other.function.name == best.function.name]
+    twins = [
+        other
+        for other in others
+        if _passed(other) == _passed(best) and (other.function.name == best.function.name or symbol_of(other.function))
+    ]
     rivals = [other for other in others if not any(other is twin for twin in twins)]
     if _outputs(best) and any(_outputs(rival) == _outputs(best) for rival in rivals):
         for binding in group:

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 from treebind.lower.calls import Binding, Site, bind_call
 from treebind.lower.context import Context
-from treebind.lower.cpp_types import INTEGERS, builtin_name, pointee, referent
+from treebind.lower.cpp_types import INTEGERS, builtin_name, pointee, referent, symbol_of
 from treebind.lower.hierarchy import Virtual, functions_of
 from treebind.lower.literals import fill, string_literal
 from treebind.lower.naming import python_name
-from treebind.lower.operators import operator_name, symbol_of
+from treebind.lower.operators import operator_name
 from treebind.lower.registry import Entry
 from treebind.lower.skip import Skip
 from treebind.lower.steps import Step

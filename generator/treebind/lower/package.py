@@ -9,20 +9,21 @@ from treebind.lower.attributes import lower_macro, lower_variable
 from treebind.lower.calls import Site, check_callable
 from treebind.lower.classes import ClassLowering, lower_opaque, with_bases
 from treebind.lower.context import Context
-from treebind.lower.cpp_types import class_in, parameters_identity
-from treebind.lower.declaring import declare_types
+from treebind.lower.cpp_types import class_in, parameters_identity, symbol_of
+from treebind.lower.declaring import brought_in, declare_types
 from treebind.lower.dicts import lower_dict
 from treebind.lower.enums import enum_glue, lower_enum
 from treebind.lower.exception_classes import lower_exception, lower_status
 from treebind.lower.functions import add_function
 from treebind.lower.module_glue import module_glue
 from treebind.lower.namespaces import Path
-from treebind.lower.operators import BIT_OPERATORS, FreeOperator, operand_of, symbol_of
+from treebind.lower.operators import BIT_OPERATORS, FreeOperator, operand_of
 from treebind.lower.registry import Entry
 from treebind.lower.scopes import Scope
 from treebind.lower.skip import Skip, needless
 from treebind.model import declarations as cpp
 from treebind.surface.items import Class, Enum, Function, Item, Module, Surface
+from treebind.surface.types import Own
 from treebind.surface.walk import needs_of
 
 
@@ -50,9 +51,15 @@ class PackageLowering:
             with self._scope(path).reporting(declaration):
                 self._add_value(self._scope(path), declaration)
         for entry in declared:
-            self._lower_type(entry)
+            if entry.kind != "handle":
+                self._lower_type(entry)
         members = {path: scope.finish() for path, scope in list(self._scopes.items())}
         available = self._add_needed_types(declared, members)
+        for entry in declared:
+            if entry.key not in available:
+                context.report.skipped(
+                    entry.declaration, needless("unused-declaration", "nothing that is bound uses it")
+                )
         self._add_aliases(visible, declared, available)
         return self._assemble(available)
 
@@ -68,8 +75,11 @@ class PackageLowering:
             if hidden and not context.rules.of(declaration).include:
                 skip = Skip("hidden-namespace", f"`{hidden}` is left out", "include = true", intended=True)
                 context.report.skipped(declaration, skip)
-            else:
+            elif not isinstance(declaration, cpp.Using):
                 yield declaration, context.namespaces.path(declaration.scope)
+            else:
+                path = context.namespaces.path(declaration.scope)
+                yield from ((each, path) for each in brought_in(context, declaration))
 
     def _add_functions(self, visible: list[tuple[cpp.Declaration, Path]], declared: list[Entry]) -> None:
         """Free functions, and the friends that only their class declares."""
@@ -145,8 +155,8 @@ class PackageLowering:
     def _add_needed_types(self, declared: list[Entry], members: dict[Path, list[Item]]) -> set[str]:
         """Lowers the types from other headers that something bound needs. Returns the keys of all the module's types."""
         context, entries = self._context, self._context.types.entries
-        pending = [entry.key for entry in declared]
-        pending += [key for items in members.values() for item in items for key in needs_of(item)]
+        pending = [entry.key for entry in declared if entry.kind != "handle"]
+        pending += [key for items in members.values() for item in items for key in sorted(needs_of(item))]
         by_path = {entry.path: entry.key for entry in entries.values()}
         available: set[str] = set()
         while pending:
@@ -159,8 +169,8 @@ class PackageLowering:
                     self._lower_type(entry)
                     by_path = {each.path: each.key for each in entries.values()}
                 pending += filter(None, [by_path.get(entry.path[:-1])])
-                pending += needs_of(self._types[key]) if key in self._types else ()
-            pending += context.casters[key].needs if key in context.casters else ()
+                pending += sorted(needs_of(self._types[key])) if key in self._types else ()
+            pending += sorted(context.casters[key].needs) if key in context.casters else ()
         for entry in (entry for entry in list(entries.values()) if entry.key in available):
             lowered = self._types.get(entry.key)
             if entry.kind == "opaque":
@@ -200,11 +210,13 @@ class PackageLowering:
             for depth, name in enumerate(path):
                 children[path[:depth]][name] = None
 
+        copied = {path for path, items in finished.items() if any(item.name == "__copy__" for item in items)}
+
         def build(path: Path) -> Item:
             members = (*(build((*path, name)) for name in children[path]), *finished.get(path, ()))
             item = types.get(path) or Module(name=path[-1] if path else context.settings.module)
             if isinstance(item, Class):
-                return replace(item, members=(*item.members, *members), disabled=_disabled(members))
+                return replace(item, members=(*item.members, *members), disabled=_disabled(members, item, copied))
             return replace(item, members=members) if isinstance(item, Module) else item
 
         module = build(())
@@ -219,8 +231,11 @@ class PackageLowering:
         )
 
 
-def _disabled(members: tuple[Item, ...]) -> tuple[str, ...]:
-    """Equality without a hash is unhashable, and a subscript alone must not make Python iterate for ever."""
+def _disabled(members: tuple[Item, ...], item: Class, copied: set[Path]) -> tuple[str, ...]:
+    """Equality without a hash is unhashable, a subscript alone must not iterate for ever, and a base's copy slices."""
     names = {member.name for member in members if isinstance(member, Function)}
     pairs = (("__eq__", "__hash__"), ("__getitem__", "__iter__"))
-    return tuple(missing for present, missing in pairs if present in names and missing not in names)
+    disabled = [missing for present, missing in pairs if present in names]
+    if any(isinstance(base, Own) and base.path in copied for base in item.bases):
+        disabled += ["__copy__", "__deepcopy__"]
+    return tuple(name for name in disabled if name not in names)

@@ -23,6 +23,7 @@ from treebind.lower.naming import words
 from treebind.lower.rulebook import parameter_name
 from treebind.lower.skip import Skip
 from treebind.lower.steps import Call, Step
+from treebind.model.declarations import Variable
 from treebind.model.types import Array, FunctionType, Pointer, Reference, Type, is_const, unaliased, unqualified
 
 
@@ -54,16 +55,21 @@ class _Planner:
     def ruled_arrays(self) -> list[Step]:
         steps: list[Step] = []
         sizes: dict[int, str] = {}
+        asked: set[int] = set()
         for index, name in enumerate(self._written):
             length = next((v for pattern, v in (self._rule.array or {}).items() if fnmatchcase(name, pattern)), None)
             if isinstance(length, int):
                 steps.append(self._known_length(index, length))
             elif length is not None and length in self._written:
                 at = self._written.index(length)
+                is_output = self._direction(index) == "out" and self._call.listed(self._rule.output, index)
+                if at in sizes and is_output:
+                    steps.append(arrays.filled(self._call, index, None, sizes[at], beside=at if at in asked else None))
+                    continue
                 if at in sizes:
                     steps.append(arrays.of_size(self._call, index, sizes[at]))
                     continue
-                is_output = self._direction(index) == "out" and self._call.listed(self._rule.output, index)
+                asked |= {at} if is_output else set()
                 steps.append(
                     arrays.filled(self._call, index, at) if is_output else arrays.with_length(self._call, index, at)
                 )
@@ -210,7 +216,7 @@ class _Planner:
             return f"it is a `{builtin_name(target)}*`"
         is_number = bool(builtin_name(target))
         if hints.is_array(name) and (
-            is_number or isinstance(unaliased(target), Pointer) or self._is_plain_struct(target)
+            is_number or isinstance(unaliased(target), Pointer) or self._may_be_several(target, name)
         ):
             return "of its name"
         if not is_number and not isinstance(unaliased(target), Pointer):
@@ -244,18 +250,21 @@ class _Planner:
                 return at
         return None
 
-    def _is_plain_struct(self, target: Type) -> bool:
-        """Whether a plural name could mean an array of it. `Options* options` and `Data* data` name their own type."""
+    def _may_be_several(self, target: Type, name: str) -> bool:
+        """Whether a plural name could mean an array of a class. `Options* options` and `Batch* updates` mean one."""
         named = class_in(target)
         record = self._context.model.record(named) if named else None
         if (
-            not named
-            or not record
+            not record
             or self._context.hierarchy.is_polymorphic(record)
-            or not self._context.traits.of(named).copy
+            or not self._context.traits.of_record(record).copy
         ):
             return False
-        return not hints.is_array(record.simple_name.removesuffix("_t").removesuffix("_s").removesuffix("_st"))
+        type_name = record.simple_name.removesuffix("_t").removesuffix("_s").removesuffix("_st")
+        if hints.is_array(type_name) or hints.is_bundle(name):
+            return False
+        is_open = all(member.access == "public" for member in record.members if isinstance(member, Variable))
+        return is_open or any(words(name)[-1].startswith(word) for word in words(type_name))
 
     def _likely_array(self, index: int, target: Type, why: str) -> Skip:
         name = self._written[index]

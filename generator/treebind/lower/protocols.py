@@ -6,11 +6,19 @@ from dataclasses import replace
 from treebind.lower.calls import Site, bind_call, check_callable
 from treebind.lower.context import Context
 from treebind.lower.converting import convert
-from treebind.lower.cpp_types import INTEGERS, REALS, builtin_name, pointee, referent, std_name, type_arguments
+from treebind.lower.cpp_types import (
+    INTEGERS,
+    REALS,
+    builtin_name,
+    pointee,
+    referent,
+    std_name,
+    symbol_of,
+    type_arguments,
+)
 from treebind.lower.exceptions import is_text
 from treebind.lower.hierarchy import functions_of, type_of
 from treebind.lower.literals import fill
-from treebind.lower.operators import symbol_of
 from treebind.lower.registry import Entry
 from treebind.lower.report import origin
 from treebind.lower.results import as_output, reference_to
@@ -42,7 +50,7 @@ def method(
     """A method that no single C++ function stands behind."""
     glue = CallGlue(
         code=Lambda(tuple(cpp_parameters), tuple(statements)),
-        role="constructor" if name in ("__init__", "__setstate__") else "method",
+        role="constructor" if name == "__init__" else "method",
         defaults=(None,) * len(parameters),
         ties=ties or Ties(),
         needs=needs,
@@ -79,6 +87,13 @@ def add_conversion(scope: Scope, entry: Entry, function: cpp.Function) -> None:
     if dunder not in scope:
         scope.add(method(dunder, [f"{entry.cpp}& self"], [f"return {value};"], python, origin(function)))
     scope.context.report.bound(function, (*scope.path, dunder))
+
+
+def add_truth(scope: Scope, entry: Entry, function: cpp.Function, expression: str) -> None:
+    """`operator!` is served by `__bool__`, and defines it if no conversion does."""
+    if "__bool__" not in scope:
+        scope.add(method("__bool__", [f"{entry.cpp}& self"], [f"return {expression};"], BOOL, origin(function)))
+    scope.context.report.bound(function, (*scope.path, "__bool__"))
 
 
 def nullary(methods: Sequence[cpp.Function], name: str) -> list[cpp.Function]:
@@ -208,19 +223,21 @@ def add_context_manager(scope: Scope, entry: Entry, methods: Sequence[cpp.Functi
     return [enter, exit_]
 
 
-def add_pickling(scope: Scope, entry: Entry, methods: Sequence[cpp.Function]) -> None:
-    """The class is made with no arguments, and then given its state."""
+def add_pickling(scope: Scope, entry: Entry, methods: Sequence[cpp.Function]) -> str:
+    """The class is made with no arguments, and then given its state. Returns a statement that finishes the job."""
     rule, context = entry.rule.pickle, scope.context
     assert rule
-    for name, method_name in (("__getstate__", rule.get), ("_set_pickled_state", rule.set)):
-        function = _named(entry, methods, method_name, "pickle")
+    functions = [_named(entry, methods, name, "pickle") for name in (rule.get, rule.set)]
+    for name, function in zip(("__getstate__", "_set_state"), functions, strict=True):
         scope.add_overload(name, bind_call(context, function, Site(owner=entry)))
-    statement = 'return py::make_tuple(py::type::of(self), py::tuple(), self.attr("__getstate__")(), py::none(), py::none(), py::type::of(self).attr("_set_pickled_state"));'
+    reduced = 'return py::make_tuple(py::type::of(self), py::tuple(), self.attr("__getstate__")());'
     scope.add(
         method(
-            "__reduce__", ["py::handle self"], [statement], Plain("tuple", (OBJECT, Plain("..."))), origin(entry.record)
+            "__reduce__", ["py::handle self"], [reduced], Plain("tuple", (OBJECT, Plain("..."))), origin(entry.record)
         )
     )
+    # pybind11 would take a function that is defined under this name for a constructor.
+    return 'tb::put(scope, "__setstate__", scope.attr("_set_state"));'
 
 
 def add_tensor_export(scope: Scope, entry: Entry, function: cpp.Function) -> tuple[str, Needs]:

@@ -25,6 +25,7 @@ class Entry:
     key: str
     kind: Kind
     declaration: Record | Enum
+    type: Named
     path: Path
     cpp: str
     rule: Rule
@@ -65,7 +66,7 @@ class Registry:
     ) -> Entry:
         if path[-1] in self._type_names[path[:-1]]:
             raise Skip("name-collision", f"another type is named `{path[-1]}`", f'rename = "{path[-1]}2"')
-        entry = Entry(self.key(type_), kind, declaration, path, self.spell(type_), rule, from_inputs)
+        entry = Entry(self.key(type_), kind, declaration, type_, path, self.spell(type_), rule, from_inputs)
         self._type_names[path[:-1]].add(path[-1])
         self.entries[entry.key] = entry
         return entry
@@ -113,8 +114,11 @@ class Registry:
         found = (item for item in self._model.find(declaration.scope) if isinstance(item, Record))
         return Named(declaration.scope) if any(item.template is None for item in found) else None
 
-    def require(self, written: Type, kind: Kind) -> Entry:
-        """The entry of a class or enum, which is made as `kind` if the inputs do not bind the type."""
+    def require(self, written: Type, kind: Kind, *, pointer: Type | None = None) -> Entry:
+        """The entry of a class or enum, which is made as `kind` if the inputs do not bind the type.
+
+        An integer handle is known by the alias that `pointer` is written through, not by its tag.
+        """
         type_ = unqualified(written)
         assert isinstance(type_, Named)
         if entry := self.get(type_):
@@ -130,7 +134,9 @@ class Registry:
             raise excluded_type(type_.name)
         outer = type_.parent or self.enclosing_class(declaration)
         scope = self.require(outer, "opaque").path if outer else self._free_module(declaration.scope)
-        name = python_name(self._foreign_name(written, type_), rule, self._settings, recase=False)
+        aliases = [*alias_names(pointer)] if pointer and rule.integer_handle else []
+        name = aliases[-1].rpartition("::")[2] if aliases else self._foreign_name(written, type_)
+        name = python_name(name, rule, self._settings, recase=False)
         name = unique(name, self.reserved[scope] | self._type_names[scope])
         if isinstance(declaration, Record) and (type_.parent or type_.args is not None) and not declaration.instance:
             declaration = replace(declaration, instance=type_)

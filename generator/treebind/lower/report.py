@@ -67,12 +67,11 @@ class Report:
     ) -> None:
         if item.location.file not in self._inputs or (item.access != "public" and not isinstance(item, Unreadable)):
             return
-        is_function = isinstance(item, Function)
         self._outcomes[key] = Outcome(
             name=item.name,
             kind=item.kind if isinstance(item, Function | Variable) else _KINDS.get(type(item), "unreadable"),
             location=item.location,
-            signature=str(key[-1]) if is_function else "",
+            signature=_signature(item),
             python=python,
             reason=skip.reason if skip else "",
             detail=skip.detail if skip else "",
@@ -86,9 +85,18 @@ class Report:
         return tuple(sorted(self._outcomes.values(), key=lambda outcome: (outcome.location, outcome.name)))
 
 
+def _signature(declaration: Declared) -> str:
+    if not isinstance(declaration, Function):
+        return ""
+    parameters = ", ".join(spell(parameter.type, parameter.name) for parameter in declaration.parameters)
+    return f"({parameters}){' const' * declaration.const} {declaration.ref_qualifier}".rstrip()
+
+
 def _key(declaration: Declared) -> tuple[object, ...]:
-    signature = ""
-    if isinstance(declaration, Function):
-        parameters = ", ".join(spell(parameter.type, parameter.name) for parameter in declaration.parameters)
-        signature = f"({parameters}){' const' * declaration.const} {declaration.ref_qualifier}".rstrip()
-    return type(declaration), declaration.name, declaration.location, signature
+    """One macro use can declare several overloads at one location."""
+    overload = (
+        (*(p.type for p in declaration.parameters), declaration.const, declaration.ref_qualifier)
+        if isinstance(declaration, Function)
+        else ()
+    )
+    return type(declaration), declaration.name, declaration.location, overload

@@ -14,7 +14,7 @@ from treebind.lower.skip import Skip
 from treebind.lower.steps import Output
 from treebind.model.spelling import spell
 from treebind.model.types import Named, Opaque, Pointer, Reference, Type, is_const, unaliased, unqualified
-from treebind.surface.glue import Needs
+from treebind.surface.glue import Needs, TypeGlue
 from treebind.surface.types import BOOL, NONE, OBJECT, Plain, PyType, Union, union
 
 _READ_ONLY = {"list": "collections.abc.Sequence", "dict": "collections.abc.Mapping", "set": "collections.abc.Set"}
@@ -148,4 +148,8 @@ def _status(context: Context, rule: Rule, type_: Type, status: Status) -> Result
     passes = f"({is_ok}) || ({fill(status.pending, 'result')})" if status.pending else is_ok
     kept = plan_result(context, replace(rule, status=False), type_) if status.keep else Result(output=None)
     output = Output(f"bool({is_ok})", BOOL) if status.pending else kept.output
-    return Result(output=output, checks=(f"if (!({passes})) {failure}",), needs=kept.needs | {key})
+    needs = kept.needs | {key} | (convert(context, type_).needs if status.code == "{}" else frozenset())
+    if status.header:
+        context.casters[f"include:{status.header}"] = TypeGlue(kind="none", include=status.header)
+        needs |= {f"include:{status.header}"}
+    return Result(output=output, checks=(f"if (!({passes})) {failure}",), needs=needs)

@@ -1,5 +1,6 @@
 """Matches rules to declarations: the built-in ones, then a declaration's own comment, then the configuration."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, fields, replace
@@ -17,7 +18,7 @@ from treebind.model.types import Aliased, Named, Pointer, Reference, Type, is_co
 from treebind.model.unit import Model
 
 NO_RULE = Rule()
-_KEYS = tuple(f.name for f in fields(Rule) if f.name not in ("match", "optional", "location"))
+_KEYS = tuple(f.name for f in fields(Rule) if f.name not in ("match", "optional", "declared_in", "location"))
 _INHERITED = ("exclude", "include", "naming", "strip_prefix", "shared")
 """Keys that a rule on a namespace or class passes to what is inside it."""
 _OF_TYPES = ("status", "caster", "address", "bytes", "rename", "exclude", "include")
@@ -90,6 +91,9 @@ class _Entry:
             values.setdefault("exclude", not rule.include)
         return _Entry(rule, values, [_Pattern.read(text) for text in rule.match], set(_parameters_named(rule)))
 
+    def reaches(self, file: str) -> bool:
+        return self.rule.declared_in is None or lists(self.rule.declared_in, os.path.basename(file))
+
 
 def _parameters_named(rule: Rule) -> Iterator[str]:
     for names in (rule.input, rule.output, rule.inout, rule.nullable, rule.consumes, rule.keep_alive, rule.address):
@@ -109,6 +113,7 @@ class Rulebook:
         self._by_declaration: dict[int, tuple[Declared, Rule]] = {}
         self._by_type_name: dict[str, dict[str, object]] = {}
         self._names: dict[str, list[str]] = {}
+        self._by_file: dict[str, tuple[list[_Entry], list[_Entry]]] = {}
 
     def of(self, declaration: Declared) -> Rule:
         if known := self._by_declaration.get(id(declaration)):
@@ -118,7 +123,8 @@ class Rulebook:
             names = [*names, f"{declaration.scope}::{declaration.written_name}".removeprefix("::")]
         scopes = [name for scope in _enclosing(declaration.scope) for name in self._spellings_of(scope)]
         values: dict[str, object] = {}
-        for entry in (*self._builtin, *self._in_comment(declaration), *self._configured):
+        builtin, configured = self._reaching(declaration.location.file)
+        for entry in (*builtin, *self._in_comment(declaration), *configured):
             matching = [pattern for pattern in entry.patterns if pattern.matches(names, declaration)]
             if matching or not entry.patterns:
                 values = _merged(values, entry.values)
@@ -131,6 +137,13 @@ class Rulebook:
         rule = replace(NO_RULE, **values) if values else NO_RULE  # type: ignore[arg-type]
         self._by_declaration[id(declaration)] = declaration, rule
         return rule
+
+    def _reaching(self, file: str) -> tuple[list[_Entry], list[_Entry]]:
+        """The built-in and the configured rules that may match what a file declares."""
+        if file not in self._by_file:
+            builtin = [entry for entry in self._builtin if entry.reaches(file)]
+            self._by_file[file] = builtin, [entry for entry in self._configured if entry.reaches(file)]
+        return self._by_file[file]
 
     def of_namespace(self, name: str) -> Rule:
         return replace(NO_RULE, **self._of_name(name))  # type: ignore[arg-type]
@@ -151,12 +164,14 @@ class Rulebook:
             commented = [
                 entry for item in declared if not isinstance(item, Function) for entry in self._in_comment(item)
             ]
-            for entry in (*self._builtin, *commented, *self._configured):
+            builtin, configured = self._reaching(declared[0].location.file if declared else "")
+            for entry in (*builtin, *commented, *configured):
                 values |= {} if entry.patterns else entry.values
                 for pattern in entry.patterns:
                     if pattern.matches(self._spellings_of(name)):
                         pattern.used = True
-                        values |= {k: v for k, v in entry.values.items() if not (pattern.glob and k in _OF_TYPES)}
+                        is_loose = pattern.glob and not (entry.rule.declared_in and entry.rule.caster)
+                        values |= {k: v for k, v in entry.values.items() if not (is_loose and k in _OF_TYPES)}
             self._by_type_name[name] = values
         return self._by_type_name[name]
 

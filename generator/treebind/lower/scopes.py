@@ -29,7 +29,7 @@ class Scope:
         try:
             yield
         except Skip as skip:
-            self.context.report.skipped(declaration, skip)
+            self.context.report.skipped(declaration, self.context.objective_c.explained(declaration, skip))
 
     def add(self, item: Item, *declarations: Declared) -> None:
         self._claim(item.name, is_taken=item.name in self._members)

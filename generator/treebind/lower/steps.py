@@ -16,7 +16,7 @@ from treebind.surface.types import PyType
 Holds = Literal["", "reference", "pointer", "handle", "view", "smart", "data"]
 """What C++ could go on pointing to: an object, an opaque handle, what a by-value handle sees, or Python's bytes."""
 
-_RESERVED = frozenset({"self", "result", "py", "tb", "std", "override", "item", "from_python"})
+RESERVED_NAMES = frozenset({"self", "result", "py", "tb", "std", "override", "item", "from_python"})
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -77,7 +77,7 @@ class Call:
             written = parameter_name(self.function, index)
             name = cased(written.lstrip("_") if written.startswith("__") else written, self.rule, self.context.settings)
             self.names.append(unique(name, {*self.names, *["self"] * is_member}))
-            self.variables.append(unique(written, _RESERVED | {*self.variables, self.function.simple_name}))
+            self.variables.append(unique(written, RESERVED_NAMES | {*self.variables, self.function.simple_name}))
 
     def listed(self, names: tuple[str, ...] | bool | None, index: int) -> bool:
         return lists(names, parameter_name(self.function, index))

@@ -9,11 +9,13 @@ import re
 import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from importlib.resources import files
 
 from treebind.config.paths import include_name
 from treebind.config.settings import Settings
 from treebind.render.cpp_blocks import Block, Blocks
+from treebind.render.launchers import render_addresses
 from treebind.render.templates import render_template
 from treebind.surface.glue import ModuleGlue, TypeGlue
 from treebind.surface.items import Origin, Surface
@@ -39,7 +41,7 @@ def render_cpp(surface: Surface, settings: Settings) -> CppSources:
     headers = {file: include_name(file, folders) for file in (*glue.roots_of, *glue.roots, *settings.extra_cpp)}
     blocks = Blocks(surface.module, glue, headers)
     everything = [*blocks.declarations, *blocks.definitions]
-    count = _shard_count(everything)
+    count = 1 if glue.cuda in ("kernels", "device") else _shard_count(everything)
     shards: dict[str, list[Block]] = {settings.module: []}
     for block in everything:
         number = zlib.crc32(headers.get(block.file, "").encode("utf-8", "replace")) % count
@@ -54,6 +56,7 @@ def render_cpp(surface: Surface, settings: Settings) -> CppSources:
         wanted = {root for file in used for root in glue.roots_of.get(file, ())}
         roots = [root for root in glue.roots if is_whole or root in wanted]
         extras = [headers[path] for path in settings.extra_cpp] if is_whole or own else []
+        roots = [] if glue.cuda == "kernels" else roots
         marks: list[Origin] = []
         text = render_template(
             "module.cpp.j2",
@@ -66,13 +69,20 @@ def render_cpp(surface: Surface, settings: Settings) -> CppSources:
             support=sorted({type_.include for type_ in types if type_.include}),
             extras=extras,
             uses_cuda_qualifiers=glue.uses_cuda_qualifiers,
+            hiding_macros=glue.hiding_macros,
+            uses_cuda_runtime=glue.cuda is not None,
             main=blocks if is_main else None,
             is_sharded=count > 1,
             extra_init=settings.extra_init,
             mark=lambda origin, marks=marks: _mark(marks, origin),
         )
-        path = f"cpp/{name}.cpp"
+        text += render_addresses(glue, settings, [], partial(_mark, marks)) if glue.cuda == "device" else ""
+        path = f"cpp/{name}.{'cu' if glue.cuda == 'device' else 'cpp'}"
         sources.files[path], sources.origins[path] = _without_marks(text, marks)
+    if glue.cuda in ("host", "kernels"):
+        marks, path = [], f"cpp/{settings.module}_kernels.{'cpp' if glue.cuda == 'host' else 'cu'}"
+        if text := render_addresses(glue, settings, [headers[root] for root in glue.roots], partial(_mark, marks)):
+            sources.files[path], sources.origins[path] = _without_marks(text, marks)
     return sources
 
 

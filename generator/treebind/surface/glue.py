@@ -88,7 +88,7 @@ class ClassGlue:
 class TypeGlue:
     """What a source file must declare before it can pass a type."""
 
-    kind: Literal["class", "enum", "dict", "via", "tensor", "holder", "none"]
+    kind: Literal["class", "enum", "dict", "via", "tensor", "holder", "kernel", "none"]
     cpp: str = ""
     file: str = ""
     """The header that defines it."""
@@ -96,6 +96,10 @@ class TypeGlue:
     values: Mapping[str, object] = field(default_factory=dict)
     """What the template for this kind reads."""
     needs: Needs = frozenset()
+
+
+CudaSources = Literal["host", "kernels", "device"]
+"""How much of a module nvcc must compile: nothing, the kernels' addresses, or all. See `lower/kernel_sources.py`."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -108,4 +112,7 @@ class ModuleGlue:
     """The headers to include, in order."""
     roots_of: Mapping[str, tuple[str, ...]]
     """For each header that declares something in use, the roots that make it visible."""
+    hiding_macros: tuple[str, ...] = ()
+    """Macros that the headers leave defined under a name that the bindings use."""
     uses_cuda_qualifiers: bool = False
+    cuda: CudaSources | None = None
