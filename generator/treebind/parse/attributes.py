@@ -17,7 +17,9 @@ _BARE = frozenset(
 ATTRIBUTE_STARTS = _WITH_GROUP | _BARE | {"["}
 CUDA_QUALIFIERS = frozenset({"host", "device", "global", "constant", "shared", "managed"})
 
-_MACRO = re.compile(r"[A-Z_][A-Z0-9_]+|__\w+|_[A-Z]\w*_|[A-Za-z0-9]+(?:_[A-Z0-9]{2,})+|\w*[a-z]API\w*")
+_MACRO = re.compile(
+    r"[A-Z_][A-Z0-9_]+|__\w+|_[A-Z]\w*_|[A-Za-z0-9]+(?:_[A-Z0-9]{2,})+|\w*[a-z]API\w*|[A-Z][A-Z0-9]+_[A-Z]{3,}_\w+"
+)
 _DECORATION = re.compile(
     r"API|EXPORT|IMPORT|EXTERN|DECL|CALL|INLINE|DLL|PUBLIC|VISIB|DEPRECAT|ATTR|NODISCARD|UNUSED|RESTRICT|CONSTEXPR"
     r"|NOEXCEPT|NOTHROW|HOST|DEVICE|PACKED|ALIGNED|^_"

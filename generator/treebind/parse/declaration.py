@@ -12,6 +12,7 @@ from treebind.parse.attributes import (
     without_attributes,
 )
 from treebind.parse.cursor import Cursor, UnreadableError
+from treebind.parse.function_tail import AFTER_RESULT, ENDS, FUNCTION_QUALIFIERS, read_body, read_function_tail
 from treebind.parse.grammar import (
     AUTO,
     POINTER_OPERATORS,
@@ -20,11 +21,10 @@ from treebind.parse.grammar import (
     opens_declarator,
     read_arguments,
     read_declarator,
-    read_exception_specification,
-    read_name,
     read_parameters,
     read_type,
 )
+from treebind.parse.names import read_qualifier, shared_type, split_qualified
 from treebind.parse.syntax import (
     AliasSyntax,
     Argument,
@@ -32,22 +32,15 @@ from treebind.parse.syntax import (
     Head,
     Item,
     Name,
-    ParameterSyntax,
-    PointerTo,
     Qualified,
-    ReferenceTo,
     Signature,
     TagSyntax,
     TemplateParameterSyntax,
     VariableSyntax,
     innermost,
-    is_decltype_auto,
 )
 from treebind.parse.tokens import (
     CLASS_KEYS,
-    CLOSERS,
-    FUNDAMENTAL,
-    QUALIFIERS,
     TYPE_OPERATORS,
     Words,
     find_outside,
@@ -64,15 +57,9 @@ _SPECIFIERS = (
     | {f"__{name}__": name for name in CUDA_QUALIFIERS}
 )
 STATEMENT_STARTS = frozenset({"namespace", "using", "template", "static_assert", "public", "protected", "private"})
-_ENDS = CLOSERS | {"=", "{", ":", ",", ";", ""}
-_STOPS = (
-    _ENDS | ATTRIBUTE_STARTS | CLASS_KEYS | TYPE_OPERATORS | STATEMENT_STARTS | {*_SPECIFIERS, "<", "(", "operator"}
-)
+_STOPS = ENDS | ATTRIBUTE_STARTS | CLASS_KEYS | TYPE_OPERATORS | STATEMENT_STARTS | {*_SPECIFIERS, "<", "(", "operator"}
 _MAX_DECLARATOR_TOKENS = 20_000
-_FUNCTION_QUALIFIERS = QUALIFIERS | {"&", "&&"}
-_AFTER_RESULT = ("{", "=", ",", "override", "final", "requires", "try", "__attribute__")
-_FUNCTION_TAIL = _FUNCTION_QUALIFIERS | _ENDS | {"noexcept", "throw", "->", "override", "final", "requires", "try"}
-_DEFINITIONS = {"0": "pure", "default": "defaulted", "delete": "deleted"}
+_FUNCTION_TAIL = FUNCTION_QUALIFIERS | ENDS | {"noexcept", "throw", "->", "override", "final", "requires", "try"}
 _OPERATOR_WORDS = {"and": "&&", "or": "||", "not": "!", "xor": "^", "bitand": "&", "bitor": "|", "not_eq": "!="}
 
 
@@ -112,7 +99,7 @@ class DeclarationReader:
                     cursor.expect(";")
                 break
             cursor.index += 1
-            self.words = _shared_type(self.words)
+            self.words = shared_type(self.words)
         cursor.end_head(self.head)
         return self.items
 
@@ -134,7 +121,7 @@ class DeclarationReader:
                     raise UnreadableError("it is too long")
                 if (more := self._parenthesis()) is not None:
                     return more
-            elif word in _ENDS:
+            elif word in ENDS:
                 return self._variable()
             elif word == "<":
                 cursor.index = skip_angles(source, index)
@@ -211,7 +198,11 @@ class DeclarationReader:
                 raise cursor.unexpected()
             return self._nested_declarator(inner, end)
         result, name = tuple(words[:start]), tuple(words[start:])
-        qualifier, simple, arguments = _split_qualified(name)
+        qualifier, simple, arguments = split_qualified(name)
+        if self._is_row_of_macros(inner):
+            self.head.guesses += result
+            del words[:start]
+            result = ()
         kind = self._kind(qualifier, simple)
         if kind != "function" and all(map(looks_like_macro, result)):
             self.head.guesses += result
@@ -239,6 +230,14 @@ class DeclarationReader:
         signature = Signature(found.type if found else VOID, *parameters)
         return self._function(simple, kind, signature, qualifier, arguments)
 
+    def _is_row_of_macros(self, inner: Words) -> bool:
+        """Whether `A B(...)` is two undefined macros on rows of their own, and not a function."""
+        if len(self.words) < 2 or not all(map(looks_like_macro, reversed(self.words))):
+            return False
+        tokens, parameters = self.cursor.tokens, read_parameters(inner)
+        unlike_parameters = parameters is None or (bool(parameters[0]) and not any(p.name for p in parameters[0]))
+        return unlike_parameters and tokens.row_start(tokens.row(self.name_index)) == self.name_index
+
     def _kind(self, qualifier: Name | None, name: str) -> Literal["function", "constructor", "destructor"]:
         if name[0] == "~":
             return "destructor"
@@ -258,7 +257,7 @@ class DeclarationReader:
             words += inner
             return None
         words += ("(", *inner, ")") if opens_declarator(("(", *inner), 0) else inner
-        while cursor.word in ("(", "[", "noexcept", "throw") or cursor.word in _FUNCTION_QUALIFIERS:
+        while cursor.word in ("(", "[", "noexcept", "throw") or cursor.word in FUNCTION_QUALIFIERS:
             if cursor.take_attributes(self.head):
                 continue
             if cursor.word in ("(", "["):
@@ -267,7 +266,7 @@ class DeclarationReader:
                 words.append(cursor.word)
                 cursor.index += 1
         if cursor.word == "->":
-            words += cursor.take_until(_AFTER_RESULT)
+            words += cursor.take_until(AFTER_RESULT)
         return None
 
     def _no_result(self, name: str, inner: Words, end: int) -> bool | None:
@@ -277,13 +276,23 @@ class DeclarationReader:
         if following == "->":
             cursor.take_until(())
             return True
-        if len(self.words) > 1 or (following in _ENDS and not looks_like_macro(name)):
+        if len(self.words) > 1 or (
+            following in ENDS and not (looks_like_macro(name) or name.partition("_")[0].isupper())
+        ):
             raise UnreadableError("it has no type")
-        if following == "{":
-            cursor.index = cursor.after_group(end)
+        if len(inner) == 1 and inner[0] in CLASS_KEYS:  # `ALIGNED(class) Name {` reads as `class Name {`.
+            self._drop_macro((), end - 1)
+            cursor.words[end - 1] = inner[0]
+            return None
+        if following in ("{", "="):
+            cursor.index = end
+            if following == "{":
+                cursor.take_group()
+            else:
+                cursor.take_until(())
             raise StrayMacros(*self.head.guesses, name)
         self._drop_macro(inner, end)
-        if following in _ENDS:
+        if following in ENDS:
             self._leave_stray_macros()
         return None
 
@@ -316,7 +325,7 @@ class DeclarationReader:
         start = len(words)
         if words[-1:] == ["::"]:
             start = name_start(words, start - 1)
-            qualifier = _qualifier(tuple(words[start:]))
+            qualifier = read_qualifier(tuple(words[start:]))
         result, arguments = tuple(words[:start]), None
         if not symbol:
             raise UnreadableError("the operator has no name")
@@ -349,8 +358,8 @@ class DeclarationReader:
         cursor, head = self.cursor, self.head
         body = None
         if cursor.words[cursor.index] != ";":
-            self._function_tail(signature)
-            body = self._body(signature)
+            read_function_tail(cursor, head, signature)
+            body = read_body(cursor, head, signature)
         row = cursor.tokens.row(self.name_index)
         if "typedef" in head.specifiers:
             self.items.append(AliasSyntax(name, row, cursor.index, head, type=signature))
@@ -367,65 +376,6 @@ class DeclarationReader:
         )
         return body is None
 
-    def _function_tail(self, signature: Signature) -> None:
-        cursor, head = self.cursor, self.head
-        while True:
-            word = cursor.word
-            if word in _FUNCTION_QUALIFIERS:
-                signature.qualifiers |= {word}
-                cursor.index += 1
-            elif word in ("noexcept", "throw"):
-                if cursor.words[cursor.index + 1] == "(":
-                    cursor.after_group(cursor.index + 1)
-                cursor.index, signature.noexcept = read_exception_specification(cursor.words, cursor.index)
-            elif word in ("override", "final"):
-                head.specifiers |= {word}
-                cursor.index += 1
-            elif word == "->":
-                cursor.index += 1
-                found = read_declarator(without_attributes(cursor.take_until(_AFTER_RESULT)), False)
-                if found is None:
-                    raise UnreadableError("the result type cannot be read")
-                signature.result = found.type
-                head.guesses += found.guesses
-            elif word == "requires":
-                cursor.skip_constraint()
-            elif word == "=" and (definition := _DEFINITIONS.get(cursor.words[cursor.index + 1])):
-                head.specifiers |= {definition}
-                cursor.take_until((",",))
-            elif word in _ENDS or word == "try":
-                return
-            elif not cursor.take_attributes(head):
-                if not looks_like_macro(word):
-                    raise cursor.unexpected()
-                head.guesses += (word,)
-                cursor.index += 1
-                if cursor.word == "(":
-                    cursor.take_group()
-
-    def _body(self, signature: Signature) -> Words | None:
-        cursor = self.cursor
-        start = cursor.index
-        guarded = cursor.accept("try")
-        if cursor.accept(":"):
-            while cursor.word != "{" or cursor.words[cursor.index - 1] not in (")", "}", "..."):
-                if cursor.word in ("(", "{"):
-                    cursor.index = cursor.after_group(cursor.index)
-                elif not cursor.take_until(("(", "{")):
-                    raise cursor.unexpected()
-        if cursor.word != "{":
-            return None
-        cursor.index = cursor.after_group(cursor.index)
-        while guarded and cursor.accept("catch") and cursor.word == "(":
-            cursor.index = cursor.after_group(cursor.after_group(cursor.index))
-        needed = (
-            "constexpr" in self.head.specifiers
-            or innermost(signature.result) == AUTO
-            or is_decltype_auto(signature.result)
-            or any(map(_may_be_output, signature.parameters))
-        )
-        return tuple(cursor.words[start : cursor.index]) if needed else ()
-
     def _variable(self) -> bool:
         cursor, head, tag = self.cursor, self.head, self.tag
         words = tuple(self.words)
@@ -440,7 +390,7 @@ class DeclarationReader:
         end = find_outside(words, ("[",)) if "[" in words else len(words)
         start = name_start(words, end)
         if 0 < start < end - 1:
-            qualifier, name, arguments = _split_qualified(words[start:end])
+            qualifier, name, arguments = split_qualified(words[start:end])
             words = (*words[:start], name, *words[end:])
         found = read_declarator(words, True) or read_declarator(self.macro_type + words, True)
         if found is None:
@@ -489,41 +439,5 @@ def _may_follow_parameters(word: str) -> bool:
     return word in _FUNCTION_TAIL or word in ATTRIBUTE_STARTS or looks_like_macro(word)
 
 
-def _shared_type(words: list[str]) -> list[str]:
-    """The part of a declaration that its next declarator shares: `const int` of `const int *a[2]`."""
-    end = find_outside(words, ("*", "&", "&&", "(", "[", *TYPE_OPERATORS))
-    if end < len(words) and words[end] in TYPE_OPERATORS:
-        end = find_outside(words, ("*", "&", "&&", "["), end)
-    if end == len(words) or words[end] == "[":
-        return words[: name_start(words, end)] if words[end - 1 : end] and words[end - 1] not in FUNDAMENTAL else words
-    return words[: name_start(words, end - 1)] if words[end - 1 : end] == ["::"] else words[:end]
-
-
-def _split_qualified(words: Words) -> tuple[Name | None, str, tuple[Argument, ...] | None]:
-    if len(words) == 1:
-        return None, words[0], None
-    end, arguments = len(words), None
-    if words[-1] == ">":
-        end = next((i for i, word in enumerate(words) if word == "<" and skip_angles(words, i) == len(words)), 0)
-        if not end:
-            raise UnreadableError("its name cannot be read")
-        arguments = read_arguments(words[end + 1 : -1])
-    start = end - 2 if words[end - 2 : end - 1] == ("~",) else end - 1
-    return _qualifier(words[:start]) if start else None, "".join(words[start:end]), arguments
-
-
-def _qualifier(words: Words) -> Name:
-    """The scope that `a::b::` names."""
-    found = Name((), rooted=True) if words == ("::",) else read_name(words[: -2 if words[-1] == "template" else -1])
-    if found is None:
-        raise UnreadableError("its name cannot be read")
-    return found
-
-
 def _spelled(qualifier: Name | None) -> list[str]:
     return [word for part in qualifier.parts for word in (part.name, "::")] if qualifier else []
-
-
-def _may_be_output(parameter: ParameterSyntax) -> bool:
-    type_ = parameter.type.target if isinstance(parameter.type, Qualified) else parameter.type
-    return isinstance(type_, ReferenceTo | PointerTo) and not isinstance(type_.target, Qualified)

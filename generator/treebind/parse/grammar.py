@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, lru_cache
-from itertools import combinations
+from itertools import accumulate, combinations
 from typing import TYPE_CHECKING, NamedTuple
 
 from treebind.model.types import Builtin, Opaque
@@ -231,6 +231,8 @@ def fundamental(words: Sequence[str]) -> Builtin | Opaque | None:
 def _parse(words: Words) -> Declarator | None:
     if not words:
         return None
+    if len(words) > MAX_NESTING and max(accumulate((word == "(") - (word == ")") for word in words)) > MAX_NESTING:
+        raise TooDeepError
     try:
         return _Reading(words).declarator()
     except _UnreadableError:
@@ -257,7 +259,10 @@ class _Reading:
         root = cpp_parser().parse(f"void f({' '.join(self.text)}){{}}".encode(errors="replace")).root_node
         if root.has_error or root.child_count != 1:
             raise _UnreadableError
-        node = _field(_field(root.children[0], "declarator"), "parameters").named_children[0]
+        parameters = _field(_field(root.children[0], "declarator"), "parameters").named_children
+        if len(parameters) != 1:
+            raise _UnreadableError
+        node = parameters[0]
         found = self._unwrap(_qualify(self._base(_field(node, "type")), node), node.child_by_field_name("declarator"))
         return found._replace(type=Opaque(join(self.words), "objective-c")) if self.block else found
 

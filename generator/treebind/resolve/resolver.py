@@ -13,8 +13,9 @@ from treebind.resolve.values import Values
 
 MAX_DEPTH = 150
 """The longest chain of aliases, constants, calls or instances that is followed from one use."""
-MAX_STEPS = 50_000
-"""How many of those one declaration may need in all."""
+MAX_STEPS = 8_000
+"""How many of those one use may need in all. Each runaway halves it, so that many cost little more than one."""
+_LEAST_STEPS = 200
 
 
 class Resolver:
@@ -30,6 +31,7 @@ class Resolver:
         self.redeclarations = Redeclarations(self)
         self.depth = 0
         self.steps = 0
+        self.step_limit = MAX_STEPS
 
     def entering(self, entity: Entity | None = None) -> "_Entered":
         """A context that is false if the entity is already being worked out, or if a limit is reached."""
@@ -43,7 +45,9 @@ class _Entered:
         self.resolver = resolver
         self.entity = entity
         resolver.steps = resolver.steps + 1 if resolver.depth else 0
-        self.allowed = resolver.depth < MAX_DEPTH and resolver.steps < MAX_STEPS and not (entity and entity.busy)
+        self.allowed = (
+            resolver.depth < MAX_DEPTH and resolver.steps < resolver.step_limit and not (entity and entity.busy)
+        )
 
     def __enter__(self) -> bool:
         if self.allowed:
@@ -54,6 +58,9 @@ class _Entered:
 
     def __exit__(self, *_: object) -> None:
         if self.allowed:
-            self.resolver.depth -= 1
+            resolver = self.resolver
+            resolver.depth -= 1
+            if not resolver.depth and resolver.steps >= resolver.step_limit:
+                resolver.step_limit = max(resolver.step_limit // 2, _LEAST_STEPS)
             if self.entity:
                 self.entity.busy = False
