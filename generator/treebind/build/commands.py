@@ -42,6 +42,10 @@ class Commands:
 
     def _compilations(self) -> list[Compilation]:
         sources = [source for source in self.settings.sources if not source.endswith(_LINKED_AS_THEY_ARE)]
+        # The generated code includes a .cu that is an input.
+        sources = [
+            source for source in sources if not (source.endswith(".cu") and source in self.settings.parse.inputs)
+        ]
         compilations = []
         for source in [*self.generated, *sources]:
             tag = "" if source in self.generated else "-" + hashlib.sha256(os.fsencode(source)).hexdigest()[:8]
@@ -104,6 +108,9 @@ class Commands:
             return []
         folders = [folder for folder in (f"{home}/lib64", f"{home}/lib") if os.path.isdir(folder)]
         flags = [f"-L{folder}" for folder in folders]
+        if sum(step.source.endswith(".cu") for step in self.compilations) > 1:
+            # A header may define a kernel that is not inline, for the one source that its author expected to include it.
+            flags += ["-Wl,--allow-multiple-definition"] * any(name.endswith(".cu") for name in self.generated)
         if any("cudart" in name for name in self.settings.libraries):
             return flags + [f"-Wl,-rpath,{folder}" for folder in folders]
         return [*flags, "-lcudart_static", "-ldl", "-lrt"]

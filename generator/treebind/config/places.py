@@ -5,6 +5,7 @@ import sys
 
 CUDA_VARIABLES = ("CUDA_HOME", "CUDA_PATH", "PATH")
 """The environment variables that `cuda_home` reads."""
+CUDA_SUFFIXES = (".cu", ".cuh")
 
 
 def cache_folder() -> str:

@@ -111,7 +111,10 @@ class Registry:
     def enclosing_class(self, declaration: Declared | None) -> Named | None:
         if not declaration or not declaration.scope:
             return None
-        found = (item for item in self._model.find(declaration.scope) if isinstance(item, Record))
+        named = self._model.find(declaration.scope)
+        # An unnamed record goes by its field's name, which finds only the field.
+        unnamed = [self._model.record(Named(item.name)) for item in named if isinstance(item, Variable)]
+        found = (item for item in (*named, *unnamed) if isinstance(item, Record))
         return Named(declaration.scope) if any(item.template is None for item in found) else None
 
     def require(self, written: Type, kind: Kind, *, pointer: Type | None = None) -> Entry:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from treebind.config.settings import ParseOptions
 from treebind.diagnostics import Diagnostics, Location, TreebindError
 from treebind.preprocess import limits, platform
+from treebind.preprocess.cuda import cuda_prelude
 from treebind.preprocess.files import Files, last_resort_dirs
 from treebind.preprocess.macros import KEPT_AS_WRITTEN, Macro, MacroTable
 from treebind.preprocess.output import Chunk, Preprocessed, Span
@@ -39,10 +40,9 @@ def run_compiler(options: ParseOptions, diagnostics: Diagnostics) -> Preprocesse
     # The built-in pass settles what a compiler does not tell: the order of the inputs, and the paths that were absent.
     unit = read_unit(options, Diagnostics())
     files = Files(options)
-    for path in unit.inputs:
-        files.read(path)
+    prelude = cuda_prelude([files.read(path) for path in unit.inputs], options.undefines)
     reader = _OutputReader(files, unit.inputs)
-    reader.read(_run(options, unit.roots))
+    reader.read(_run(options, prelude, unit.roots))
     result = replace(
         unit,
         chunks=[],
@@ -60,7 +60,7 @@ def run_compiler(options: ParseOptions, diagnostics: Diagnostics) -> Preprocesse
     return result
 
 
-def _run(options: ParseOptions, roots: tuple[str, ...]) -> str:
+def _run(options: ParseOptions, prelude: str, roots: tuple[str, ...]) -> str:
     compiler = shlex.split(os.environ.get("CXX") or "c++")
     flags = [
         f"-std={platform.cxx_standard(options.std)}",
@@ -74,7 +74,7 @@ def _run(options: ParseOptions, roots: tuple[str, ...]) -> str:
     try:
         done = subprocess.run(
             [*compiler, "-E", "-dD", "-w", "-xc++", *flags, "-"],
-            input=os.fsencode("".join(f'#include "{path}"\n' for path in roots)),
+            input=os.fsencode(prelude + "".join(f'#include "{path}"\n' for path in roots)),
             capture_output=True,
             timeout=limits.COMPILER_SECONDS,
             env=os.environ | {"LC_ALL": "C"},

@@ -6,6 +6,7 @@ import re
 from treebind.config.settings import ParseOptions
 from treebind.diagnostics import Diagnostics, Location, TreebindError
 from treebind.preprocess import platform
+from treebind.preprocess.cuda import cuda_prelude
 from treebind.preprocess.directives import DirectiveReader
 from treebind.preprocess.files import Files
 from treebind.preprocess.order import reading_order
@@ -31,6 +32,8 @@ def read_unit(options: ParseOptions, diagnostics: Diagnostics) -> Preprocessed:
         found = Diagnostics()
         reader = DirectiveReader(files, outlines, found)
         reader.read(SourceFile("<command line>", _predefinitions(options)))
+        if prelude := cuda_prelude(inputs, options.undefines):
+            reader.read(SourceFile("<nvcc>", prelude))
         roots = []
         for source in sorted(order, key=lambda source: source.path in late):
             if source not in reader.visited:

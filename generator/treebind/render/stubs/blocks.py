@@ -61,8 +61,11 @@ class Block:
 
 def docstring_lines(text: str) -> list[str]:
     """The lines of a string literal that reads back as `text`, quotes included."""
+    if not text:
+        return []
     text = text.strip().replace("\\", "\\\\").replace('"""', '\\"\\"\\"')
-    text = "".join(c if c.isprintable() or c == "\n" else c.encode("unicode_escape").decode() for c in text)
+    if not text.replace("\n", "").isprintable():
+        text = "".join(c if c.isprintable() or c == "\n" else c.encode("unicode_escape").decode() for c in text)
     lines = [line.rstrip() for line in _defuse(text).split("\n")]
     if len(lines) > 1:
         return ['"""' + lines[0], *lines[1:], '"""']
@@ -76,7 +79,7 @@ def _defuse(text: str) -> str:
 
 def _ignore(codes: set[str]) -> str:
     """Checkers and their versions draw these lines a little differently, so an ignore may go unused."""
-    return f"# type: ignore[{', '.join(sorted(codes))}, unused-ignore]" if codes else ""
+    return f"  # type: ignore[{', '.join(sorted(codes))}, unused-ignore]" if codes else ""
 
 
 def _space(blocks: list[Block]) -> list[Block]:
@@ -141,9 +144,11 @@ class StubFile:
                 [Block("variable", k.name, spell.type(k.type), doc=docstring_lines(k.doc)) for k in keys]
             )
             return block
-        sealed = item.kind != "exception" and all(member.name != "__init__" for member in item.members)
-        members = (*([_NO_CONSTRUCTOR] if sealed else []), *item.members, *map(disabled_attribute, item.disabled))
-        block.body = self._members(path, members)
+        constructors = [member for member in item.members if member.name == "__init__"]
+        if not constructors and item.kind != "exception":
+            constructors = [_NO_CONSTRUCTOR]
+        others = [member for member in item.members if member.name != "__init__"]
+        block.body = self._members(path, (*constructors, *others, *map(disabled_attribute, item.disabled)))
         return block
 
     def _enum(self, item: Enum) -> Block:
@@ -219,9 +224,12 @@ class StubFile:
 
     def _tensor_protocols(self, path: Path) -> Iterator[Block]:
         spell = self._speller
+        spell.scope = path
+        if spell.stream_name:
+            method = self._def("__cuda_stream__", Overload(parameters=(), result=OBJECT), bound=True)
+            yield Block("class", spell.stream_name, arguments=[spell.foreign("typing.Protocol")], body=[method])
         if not spell.tensor_name:
             return
-        spell.scope = path
         names = [spell.private("SupportsDLPack"), spell.private("SupportsCudaArray")]
         method = self._def("__dlpack__", Overload(parameters=(), result=OBJECT), bound=True)
         attribute = self._property(Attribute(name="__cuda_array_interface__", type=OBJECT), set())
