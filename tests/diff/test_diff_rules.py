@@ -10,7 +10,7 @@ from treebind.diff.changes import Kind
 
 PAIRS = tomllib.loads(Path(__file__).with_name("pairs.toml").read_text())
 ROWS = [pytest.param(verdict, *row, id=name) for verdict, rows in PAIRS.items() for name, row in rows.items()]
-STANDARD = ("array", "cstdint", "functional", "map", "optional", "stdexcept", "string", "variant", "vector")
+STANDARD = ("array", "cstdint", "functional", "map", "memory", "optional", "stdexcept", "string", "variant", "vector")
 INCLUDES = "".join(f"#include <{name}>\n" for name in STANDARD)
 
 

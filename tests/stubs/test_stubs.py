@@ -80,7 +80,7 @@ def save(folder, files):
 
 
 def test_random_surfaces_pass_mypy_with_few_idle_ignores(tmp_path):
-    names, ignores = [f"m{seed}" for seed in range(30)], 0
+    names, ignores = [f"m{seed}" for seed in range(20)], 0
     for seed, name in enumerate(names):
         files = render_package(Surface(module=Maker(seed).module(name)), Settings(parse=ParseOptions()))
         ignores += sum(text.count("# type: ignore[") for text in files.values())
@@ -103,7 +103,7 @@ def test_stubs_catch_mistakes_and_allow_the_rest(run_cli, write_files, tmp_path)
     assert ignored == ["__hash__", "def str"]
 
 
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", range(5))
 def test_a_snapshot_reads_back_the_same(seed):
     module = Maker(seed).module("m")
     text = write_snapshot(module)

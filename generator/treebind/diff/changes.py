@@ -31,6 +31,7 @@ class Kind(Enum):
     PARAMETER_REORDERED = "breaking", "A parameter has another position."
     PARAMETER_RESTRICTED = "breaking", "A parameter is now keyword-only, or positional-only."
     PARAMETER_NARROWED = "breaking", "A parameter refuses or rounds values that it took."
+    PARAMETER_CONSUMED = "breaking", "A function now takes ownership of an argument."
     REQUIRED_PARAMETER_ADDED = "breaking", "A new parameter has no default."
     DEFAULT_REMOVED = "breaking", "A parameter lost its default."
     DEFAULT_CHANGED = "breaking", "A default has another value."

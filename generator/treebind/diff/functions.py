@@ -34,7 +34,7 @@ def _types(overload: Overload) -> list[str]:
 def shape(overload: Overload) -> str:
     """All that callers can observe of a signature."""
     parameters = [
-        (p.kind, p.kind != "positional" and p.name, type_code(p.type), p.default and value_text(p.default))
+        (p.kind, p.kind != "positional" and p.name, type_code(p.type), p.default and value_text(p.default), p.consumed)
         for p in overload.parameters
     ]
     return repr((parameters, type_code(overload.result), overload.borrowed))
@@ -106,7 +106,8 @@ class FunctionComparison:
         self.subclassable = subclassable
         self.old, self.new = _overloads(old), _overloads(new)
         self.old_index, self.new_index = old_index, new_index
-        pairs = _pair(self.old, self.new)
+        self.unchanged = [*map(shape, self.old)] == [*map(shape, self.new)]
+        pairs = {i: i for i in range(len(self.old))} if self.unchanged else _pair(self.old, self.new)
         self.successors = {id(self.old[i]): self.new[j] for i, j in pairs.items()}
         self.predecessors = {id(self.new[j]): self.old[i] for i, j in pairs.items()}
 
@@ -114,7 +115,7 @@ class FunctionComparison:
         for old in self.old:
             new = self.successors.get(id(old))
             yield from self._compare(old, new) if new else [self._removal(old)]
-        if [*map(shape, self.old)] == [*map(shape, self.new)]:
+        if self.unchanged:
             return
         for new in self.new:
             if captured := self._capture(new):
@@ -180,7 +181,7 @@ class FunctionComparison:
             yield Finding(Kind.DEPRECATED, "it is now deprecated", old, new)
         if self.subclassable:
             yield from (Finding(kind, message, old, new) for kind, message in _overriding(old, new))
-        if shape(old) == shape(new):
+        if self.unchanged or shape(old) == shape(new):
             return
         caller = Caller(old, self.old_index)
         regrouped = False
@@ -247,6 +248,11 @@ class FunctionComparison:
             calls = [caller.call(through=before, values={before.name: sample}) for sample in refused]
             kind = Kind.PARAMETER_NARROWED if refused else Kind.PARAMETER_WIDENED
             yield kind, f"{subject} changed {type_change(before.type, after.type)}", calls
+        if after.consumed and not before.consumed:
+            message = f"the call now takes ownership of `{before.name}`, which cannot be used afterwards"
+            yield Kind.PARAMETER_CONSUMED, message, [caller.call(through=before)]
+        elif before.consumed and not after.consumed:
+            yield Kind.RELAXED, f"the call no longer takes ownership of `{before.name}`", []
         if after.default and not before.default:
             yield Kind.DEFAULT_ADDED, f"{subject} now defaults to {value_text(after.default)}", []
         elif before.default and not after.default:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from difflib import SequenceMatcher
+from functools import cache
 
 from treebind.diff.describe import value_text
 from treebind.diff.functions import shape
@@ -35,7 +36,7 @@ def with_types(item: Item, change: Callable[[PyType], PyType]) -> Item:
 def resolved_index(module: Module) -> Index:
     """An index in which the configuration's type expressions are trees."""
     written = Index(module)
-    resolved = with_types(module, lambda type_: resolve_written(type_, written))
+    resolved = with_types(module, cache(lambda type_: resolve_written(type_, written)))
     assert isinstance(resolved, Module)
     return Index(resolved)
 
@@ -46,7 +47,7 @@ def renamer(successors: Mapping[Path, Path]) -> Callable[[PyType], PyType]:
     def rename(node: PyType) -> PyType:
         return Own(successors.get(node.path, node.path)) if isinstance(node, Own) else node
 
-    return lambda type_: map_type(type_, rename)
+    return cache(lambda type_: map_type(type_, rename))
 
 
 def match_types(old: Index, new: Index) -> dict[Path, Path]:

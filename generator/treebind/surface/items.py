@@ -36,6 +36,8 @@ class Parameter:
     type: PyType
     default: Value | None = None
     kind: Literal["positional", "either", "keyword"] = "either"
+    consumed: bool = False
+    """Whether the callee takes ownership, so that Python cannot use the object afterwards."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -53,7 +53,8 @@ T = TypeVar("T")
 
 def write_snapshot(module: Module) -> str:
     index = Index(module)
-    entries = [_entry(".".join(path), _Writer(index).item(index.items[path])) for path in sorted(index.items) if path]
+    writer = _Writer(index)
+    entries = [_entry(".".join(path), writer.item(index.items[path])) for path in sorted(index.items) if path]
     head = f'{{\n  "format_version": {FORMAT_VERSION},\n  "module": {json.dumps(module.name)},\n'
     return head + '  "items": {\n' + ",\n".join(entries) + "\n  }\n}\n"
 
@@ -73,9 +74,12 @@ def _present(**fields: object) -> Row:
 class _Writer:
     def __init__(self, index: Index) -> None:
         self.index = index
+        self.codes: dict[PyType, str] = {}
 
     def type(self, type_: PyType) -> str:
-        return type_code(resolve_written(type_, self.index))
+        if (code := self.codes.get(type_)) is None:
+            code = self.codes[type_] = type_code(resolve_written(type_, self.index))
+        return code
 
     def item(self, item: Item) -> Row:
         match item:
@@ -117,6 +121,7 @@ class _Writer:
                 type=self.type(parameter.type),
                 default=_value_row(parameter.default),
                 kind=parameter.kind != "either" and parameter.kind,
+                consumed=parameter.consumed,
             )
             for parameter in overload.parameters
         ]
@@ -283,6 +288,7 @@ class _Reader:
                 self.type(_field(entry, "type", str)),
                 _read_value(entry, "default"),
                 _word(entry, "kind", ("positional", "either", "keyword"), "either"),
+                _field(entry, "consumed", bool, False),
             )
             for entry in _field(row, "parameters", list)
         )

@@ -58,9 +58,12 @@ class _Eraser:
     def __init__(self, index: Index) -> None:
         self.index = index
         self.checker = Checker(index)
+        self.erased: dict[PyType, PyType] = {}
 
     def type(self, type_: PyType) -> PyType:
-        return map_type(resolve_written(type_, self.index), _erase_node)
+        if (erased := self.erased.get(type_)) is None:
+            erased = self.erased[type_] = map_type(resolve_written(type_, self.index), _erase_node)
+        return erased
 
     def item(self, item: Item) -> Item:
         match item:
