@@ -94,7 +94,7 @@ class CudaBackend final : public Backend {
 
   int current_device() override {
     int device = 0;
-    check(cudaGetDevice(&device), "cudaGetDevice");
+    if (count_ > 1) check(cudaGetDevice(&device), "cudaGetDevice");
     return device;
   }
 
@@ -265,7 +265,9 @@ class CudaBackend final : public Backend {
   }
 
   void record_event(EventHandle event, StreamHandle stream) override {
-    check(cudaEventRecord(event_of(event), native(stream)), "cudaEventRecord");
+    const CUresult result = TREEBIND_CUDA_DRIVER(cuEventRecord)(event_of(event), native(stream));
+    if (result != CUDA_ERROR_INVALID_CONTEXT) return check(result, "cuEventRecord");
+    check(cudaEventRecord(event_of(event), native(stream)), "cudaEventRecord");  // binds a context to a new thread
   }
 
   bool query_event(EventHandle event) override {
@@ -317,6 +319,10 @@ class CudaBackend final : public Backend {
   }
 
   CaptureStatus capture_status(StreamHandle stream) override {
+    // Every allocation and launch asks, and the driver gives the usual answer much sooner than the runtime.
+    CUstreamCaptureStatus quick = CU_STREAM_CAPTURE_STATUS_ACTIVE;
+    const CUresult result = TREEBIND_CUDA_DRIVER(cuStreamIsCapturing)(native(stream), &quick);
+    if (result == CUDA_SUCCESS && quick == CU_STREAM_CAPTURE_STATUS_NONE) return {};
     cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
     unsigned long long id = 0;
     check(cudaStreamGetCaptureInfo(native(stream), &status, &id), "cudaStreamGetCaptureInfo");

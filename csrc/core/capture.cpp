@@ -1,6 +1,7 @@
 #include "core/capture.h"
 
 #include <algorithm>
+#include <atomic>
 
 #include "core/handlers.h"
 #include "core/interpreter.h"
@@ -25,10 +26,13 @@ Registry& registry() {
   return instance;
 }
 
+std::atomic<bool> any_open{false};
+
 void forget(CaptureMap& captures, std::uint64_t id) {
   CaptureMap::node_type entry;  // dies after the lock is gone
   const std::lock_guard lock(registry().mutex);
   entry = captures.extract(id);
+  any_open = !registry().open.empty();
 }
 
 }  // namespace
@@ -60,6 +64,7 @@ std::shared_ptr<Capture> begin_capture(const Stream& stream, CaptureKind kind, M
     auto capture = std::make_shared<Capture>(state.capture_status().id, state.device, pool, false);
     const std::lock_guard lock(registry().mutex);
     registry().open[capture->id] = capture;
+    any_open = true;
     return capture;
   } catch (...) {
     backend.end_capture(state.handle);
@@ -102,6 +107,8 @@ bool capture_underway(int device) {
   return std::any_of(registry().open.begin(), registry().open.end(),
                      [&](const auto& entry) { return entry.second->device == device; });
 }
+
+bool any_capture_underway() { return any_open; }
 
 std::shared_lock<std::shared_mutex> pause_new_captures() { return std::shared_lock(registry().gate); }
 

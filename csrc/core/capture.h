@@ -49,6 +49,8 @@ std::shared_ptr<Capture> find_capture(std::uint64_t id);
 
 /// Whether one of our captures is open on `device`, in any thread. Waiting for the device would invalidate it.
 bool capture_underway(int device);
+/// The same for any device, at the cost of one load.
+bool any_capture_underway();
 
 /// While the lock is held none of our captures begins, so that "not capturing" stays true.
 std::shared_lock<std::shared_mutex> pause_new_captures();

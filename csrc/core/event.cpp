@@ -1,6 +1,7 @@
 #include <atomic>
 #include <mutex>
 
+#include "core/capture.h"
 #include "core/stream_state.h"
 #include "core/submission.h"
 
@@ -61,7 +62,8 @@ void Event::record(const std::optional<Stream>& stream) const {
   target.commit();
   const DeviceGuard guard(target.device);
   backend.record_event(state_->bind(target.device), target.handle);
-  state_->capture_id.store(target.capture_status().id, std::memory_order_relaxed);
+  // Asking would slow every record. It serves only to spare our captures; in another library's, CUDA judges.
+  state_->capture_id.store(detail::any_capture_underway() ? target.capture_status().id : 0, std::memory_order_relaxed);
 }
 
 void Event::wait(const std::optional<Stream>& stream) const {
@@ -70,7 +72,9 @@ void Event::wait(const std::optional<Stream>& stream) const {
   if (!state_->handle) return;
   waiter.commit();
   const std::uint64_t capture_id = state_->capture_id;
-  detail::check_may_depend(waiter, {capture_id != 0, false, capture_id});
+  if (capture_id != 0 || detail::any_capture_underway()) {
+    detail::check_may_depend(waiter, {capture_id != 0, false, capture_id});
+  }
   const DeviceGuard guard(waiter.device);
   backend.wait_event(waiter.handle, state_->handle);
 }

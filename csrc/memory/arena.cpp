@@ -1,6 +1,9 @@
 // Choosing, splitting and merging blocks, and classic segments.
 #include "memory/arena.h"
 
+#include <algorithm>
+#include <iterator>
+
 #include "core/stream_state.h"
 
 namespace treebind_cuda::detail {
@@ -63,20 +66,22 @@ void Arena::give_back(Block* block) {
 }
 
 Block* Arena::best_fit(std::size_t size) const {
-  const auto smallest = free_.lower_bound(size);
-  if (smallest == free_.end()) return nullptr;
-  if (kind == SegmentKind::growable) {
-    // A block at a growing end can serve any size later, so it is used last.
-    for (auto candidate = smallest; candidate != free_.end(); ++candidate) {
-      if (const Block* next = (*candidate)->next; !next || next->state != State::unmapped) return *candidate;
-    }
-    return *smallest;
+  // A block at a growing end can serve any size later, so it is used last.
+  const auto is_at_end = [](const Block* block) { return block->next && block->next->state == State::unmapped; };
+  const auto is_better = [&](const Block* block, const Block* other) {
+    return !other || (is_at_end(block) != is_at_end(other) ? is_at_end(other) : BySize()(block, other));
+  };
+  Block* best = newest_free_ && newest_free_->size >= size ? newest_free_ : nullptr;
+  for (auto candidate = free_.lower_bound(size); candidate != free_.end(); ++candidate) {
+    if (is_better(*candidate, best)) best = *candidate;
+    if (!is_at_end(*candidate)) break;
   }
+  if (!best || kind == SegmentKind::growable) return best;
   // An oversize block is never split, so it only serves a request of about its size.
   const Settings& settings = context_.settings;
   const std::size_t too_large =
       size < settings.max_split_size ? settings.max_split_size : size + settings.max_non_split_rounding;
-  return (*smallest)->size < too_large ? *smallest : nullptr;
+  return best->size < too_large ? best : nullptr;
 }
 
 bool Arena::should_split(const Block& block, std::size_t size) const {
@@ -94,7 +99,8 @@ void Arena::list(Block* block) {
     unmapped_.insert(block);
     return;
   }
-  free_.insert(block);
+  if (newest_free_) free_.insert(newest_free_);
+  newest_free_ = block;
   if (kind == SegmentKind::classic && (block->previous || block->next)) {
     ++new_splits_;
     new_split_bytes_ += block->size;
@@ -106,7 +112,11 @@ void Arena::unlist(Block* block) {
     unmapped_.erase(block);
     return;
   }
-  free_.erase(free_.find(block));
+  if (block == newest_free_) {
+    newest_free_ = nullptr;
+  } else {
+    free_.erase(free_.find(block));
+  }
   if (kind == SegmentKind::classic && (block->previous || block->next)) {
     --new_splits_;
     new_split_bytes_ -= block->size;
@@ -115,7 +125,11 @@ void Arena::unlist(Block* block) {
 
 /// Cuts an unlisted block after `size` bytes, and returns the rest, also unlisted.
 Block* Arena::split(Block* block, std::size_t size) {
-  auto* rest = new Block(block->segment, block->data + size, block->size - size, block->state);
+  Block* rest = spare_ ? spare_.release() : new Block;
+  rest->segment = block->segment;
+  rest->data = block->data + size;
+  rest->size = block->size - size;
+  rest->state = block->state;
   rest->freed_at = block->freed_at;
   rest->previous = block;
   rest->next = std::exchange(block->next, rest);
@@ -126,8 +140,9 @@ Block* Arena::split(Block* block, std::size_t size) {
 
 /// Joins an unlisted block with its neighbours of the same state. The lowest survives, so `Segment::first` holds.
 Block* Arena::merge_and_list(Block* block) {
-  const auto absorb_next = [](Block* low) {
-    const std::unique_ptr<Block> high(low->next);
+  const auto absorb_next = [this](Block* low) {
+    const Block* high = low->next;
+    spare_.reset(low->next);
     low->size += high->size;
     low->freed_at = std::max(low->freed_at, high->freed_at);
     low->next = high->next;
@@ -154,7 +169,7 @@ void Arena::publish_splits() {
 
 Block* Arena::add_segment(void* data, std::size_t size, State state) {
   const auto segment = segments_.insert(segments_.end(), Segment{this, static_cast<char*>(data), size});
-  segment->first = new Block(segment, segment->data, size, state);
+  segment->first = new Block{segment, segment->data, size, state};
   segment->oversize = kind != SegmentKind::growable && size >= context_.settings.max_split_size;
   context_.ledger.statistics.segment.add(small, 1);
   context_.ledger.statistics.oversize_segments.add(segment->oversize);
@@ -191,14 +206,14 @@ void Arena::account(const char* action, const char* data, std::int64_t bytes) {
 }
 
 std::vector<Block*> Arena::releasable() const {
+  const auto holds_memory = [&](const Block* block) {
+    if (kind != SegmentKind::growable) return !block->previous && !block->next;
+    const auto [begin, end] = whole_pages(*block);
+    return begin < end;
+  };
   std::vector<Block*> blocks;
-  for (Block* block : free_) {
-    if (kind == SegmentKind::growable) {
-      if (const auto [begin, end] = whole_pages(*block); begin < end) blocks.push_back(block);
-    } else if (!block->previous && !block->next) {
-      blocks.push_back(block);
-    }
-  }
+  std::copy_if(free_.begin(), free_.end(), std::back_inserter(blocks), holds_memory);
+  if (newest_free_ && holds_memory(newest_free_)) blocks.push_back(newest_free_);
   return blocks;
 }
 

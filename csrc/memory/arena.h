@@ -47,9 +47,6 @@ struct StreamUse {
 struct Block {
   enum class State { unmapped, free, allocated, pending_free };
 
-  Block(std::list<Segment>::iterator segment, char* data, std::size_t size, State state)
-      : segment(segment), data(data), size(size), state(state) {}
-
   std::list<Segment>::iterator segment;
   char* data;
   std::size_t size;
@@ -59,8 +56,8 @@ struct Block {
   std::size_t requested = 0;
   std::uint64_t freed_at = 0;
   Block *previous = nullptr, *next = nullptr;
-  std::vector<StreamUse> uses;
-  Stack stack;
+  std::vector<StreamUse> uses{};
+  Stack stack{};
 
   Arena& arena() const { return *segment->arena; }
   char* end() const { return data + size; }
@@ -147,6 +144,10 @@ class Arena {
   ArenaContext& context_;
   std::list<Segment> segments_;
   std::set<Block*, BySize> free_;
+  // The block listed last waits here instead of in `free_`. It is usually the next to be cut or merged, and then
+  // the tree is never touched.
+  Block* newest_free_ = nullptr;
+  std::unique_ptr<Block> spare_;
   std::set<Block*, ByAddress> unmapped_;
   // The change in inactive splits that one operation makes is counted once, as a net figure.
   std::int64_t new_splits_ = 0, new_split_bytes_ = 0;

@@ -18,6 +18,7 @@ struct Route {
 std::mutex routes_mutex;
 std::atomic<bool> any_route{false};
 thread_local std::vector<MemPool> thread_pools;
+std::atomic<bool> any_pool_pushed{false};  // spares most programs a look at the thread's storage
 
 std::vector<Route>& routes() {
   static auto& instance = *new std::vector<Route>;
@@ -39,7 +40,7 @@ std::optional<MemPool> pool_for(StreamState& stream, const CaptureStatus& status
   }
   if (auto routed = routed_pool(stream)) return routed;
   if (status.capturing) return capture_of(stream, status)->pool;
-  if (const auto& pools = thread_pools; !pools.empty()) return pools.back();
+  if (any_pool_pushed && !thread_pools.empty()) return thread_pools.back();
   return std::nullopt;
 }
 
@@ -81,7 +82,10 @@ bool has_routes(int device) {
 
 }  // namespace detail
 
-void MemPool::push() const { detail::thread_pools.push_back(*this); }
+void MemPool::push() const {
+  detail::any_pool_pushed = true;
+  detail::thread_pools.push_back(*this);
+}
 
 void MemPool::pop() const {
   auto& pools = detail::thread_pools;

@@ -18,7 +18,7 @@ set(recipe_stamps
   "8f9ad7afe9e095af csrc/python/package/__main__.py"
   "d311f47e3133f9fc csrc/python/package/_allocators.py"
   "7845dee011a64a4c csrc/python/package/_info.py"
-  "502048c15c91d166 csrc/python/package/_plot.py"
+  "72fd52dca759a023 csrc/python/package/_plot.py"
   "09c66efcc0189349 csrc/python/package/_timeline.py"
   "aaf10e5c8548758a headers/treebind_cuda/array.h"
   "4d8a1ff6076a091e headers/treebind_cuda/device.h"
@@ -29,7 +29,7 @@ set(recipe_stamps
   "ae7aa82ddb784fc6 headers/treebind_cuda/kernel.h"
   "9caad3f643b3450f headers/treebind_cuda/memory.h"
   "c2a4b52a1f2a1026 headers/treebind_cuda/philox_state.h"
-  "344971cc94ecc5ea headers/treebind_cuda/random.h"
+  "bfd3f081602833ae headers/treebind_cuda/random.h"
   "0b4c0a23d081a56f headers/treebind_cuda/stream.h"
   "14eff2c88cce7025 treebind.toml"
 )

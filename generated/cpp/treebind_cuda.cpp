@@ -640,6 +640,9 @@ void define_device() {
   tb::def(scope, "__init__", tb::Role::kConstructor,
       [](tb::New<::treebind_cuda::DeviceContext> self, int device) { self.construct(device); },
       {"(device: int) -> None", {{"device"}}});
+  tb::def(scope, "__init__", tb::Role::kConstructor,
+      [](tb::New<::treebind_cuda::DeviceContext> self, const ::treebind_cuda::DeviceContext& arg0) { self.construct(arg0); },
+      {"(arg0: device, /) -> None", {{"arg0", nullptr, tb::Parameter::kPositional}}});
   tb::def(scope, "__copy__", tb::Role::kMethod,
       [](const ::treebind_cuda::DeviceContext& self) { return tb::copy_of(self); },
       {"() -> device"});
@@ -653,6 +656,9 @@ void define_DeviceProperties() {
   tb::def(scope, "__init__", tb::Role::kConstructor,
       [](tb::New<::treebind_cuda::DeviceProperties> self) { self.construct(); },
       {"() -> None"});
+  tb::def(scope, "__init__", tb::Role::kConstructor,
+      [](tb::New<::treebind_cuda::DeviceProperties> self, const ::treebind_cuda::DeviceProperties& arg0) { self.construct(arg0); },
+      {"(arg0: DeviceProperties, /) -> None", {{"arg0", nullptr, tb::Parameter::kPositional}}});
   tb::def_property(scope, "name", nullptr,
       tb::accessor(+[](::treebind_cuda::DeviceProperties& self) { return self.name; }),
       tb::accessor(+[](::treebind_cuda::DeviceProperties& self, std::string value) { self.name = std::move(value); }), "str | bytes");
@@ -720,6 +726,9 @@ void define_Stream() {
       {"(priority: int = 0, device: int | None = None) -> None", {{"priority", tb::value(0)}, {"device", Py_None}},
       "Creates a stream that is distinct from every other. A lower `priority` runs sooner, and is clamped to\n"
       "`priority_range()`."});
+  tb::def(scope, "__init__", tb::Role::kConstructor,
+      [](tb::New<::treebind_cuda::Stream> self, const ::treebind_cuda::Stream& arg0) { self.construct(arg0); },
+      {"(arg0: Stream, /) -> None", {{"arg0", nullptr, tb::Parameter::kPositional}}});
   tb::def(scope, "from_handle", tb::Role::kFunction,
       [](uintptr_t handle, std::optional<int> device) { return ::treebind_cuda::Stream::from_handle(handle, std::move(device)); },
       {"(handle: int, device: int | None = None) -> Stream", {{"handle"}, {"device", Py_None}},
@@ -806,6 +815,9 @@ void define_Event() {
   tb::def(scope, "__init__", tb::Role::kConstructor,
       [](tb::New<::treebind_cuda::Event> self, tb::Bool enable_timing) { self.construct(enable_timing.value); },
       {"(enable_timing: bool = False) -> None", {{"enable_timing", tb::value(false)}}});
+  tb::def(scope, "__init__", tb::Role::kConstructor,
+      [](tb::New<::treebind_cuda::Event> self, const ::treebind_cuda::Event& arg0) { self.construct(arg0); },
+      {"(arg0: Event, /) -> None", {{"arg0", nullptr, tb::Parameter::kPositional}}});
   tb::def(scope, "record", tb::Role::kMethod,
       [](const ::treebind_cuda::Event& self, const std::optional<::treebind_cuda::Stream>& stream) { self.record(stream); },
       {"(stream: Stream | None = None) -> None", {{"stream", Py_None}},
@@ -858,6 +870,9 @@ void define_Array() {
   tb::def(scope, "__exit__", tb::Role::kMethod,
       [](::treebind_cuda::Array& self, py::handle, py::handle, py::handle) { self.close(); },
       {"(exc_type: type[BaseException] | None, exc_value: BaseException | None, traceback: types.TracebackType | None, /) -> None", {{"exc_type", nullptr, tb::Parameter::kPositional}, {"exc_value", nullptr, tb::Parameter::kPositional}, {"traceback", nullptr, tb::Parameter::kPositional}}});
+  tb::def(scope, "__init__", tb::Role::kConstructor,
+      [](tb::New<::treebind_cuda::Array> self, const ::treebind_cuda::Array& arg0) { self.construct(arg0); },
+      {"(arg0: Array, /) -> None", {{"arg0", nullptr, tb::Parameter::kPositional}}});
   tb::def(scope, "is_pinned", tb::Role::kMethod,
       [](const ::treebind_cuda::Array& self) { return self.is_pinned(); },
       {"() -> bool", {},
@@ -930,6 +945,9 @@ void define_PoolCheckpoint() {
   const py::handle scope = tb::scope_at("PoolCheckpoint");
   tb::def_property(scope, "allocations", "The address and requested size of each allocation, in address order.",
       tb::accessor(+[](const ::treebind_cuda::PoolCheckpoint& self) { return self.allocations(); }));
+  tb::def(scope, "__init__", tb::Role::kConstructor,
+      [](tb::New<::treebind_cuda::PoolCheckpoint> self, const ::treebind_cuda::PoolCheckpoint& arg0) { self.construct(arg0); },
+      {"(arg0: PoolCheckpoint, /) -> None", {{"arg0", nullptr, tb::Parameter::kPositional}}});
   tb::def(scope, "__copy__", tb::Role::kMethod,
       [](const ::treebind_cuda::PoolCheckpoint& self) { return tb::copy_of(self); },
       {"() -> PoolCheckpoint"});
@@ -954,6 +972,9 @@ void define_MemPool() {
   tb::def(scope, "__init__", tb::Role::kConstructor,
       [](tb::New<::treebind_cuda::MemPool> self) { self.construct(); },
       {"() -> None"});
+  tb::def(scope, "__init__", tb::Role::kConstructor,
+      [](tb::New<::treebind_cuda::MemPool> self, const ::treebind_cuda::MemPool& arg0) { self.construct(arg0); },
+      {"(arg0: MemPool, /) -> None", {{"arg0", nullptr, tb::Parameter::kPositional}}});
   tb::def(scope, "checkpoint", tb::Role::kMethod,
       [](const ::treebind_cuda::MemPool& self) { return self.checkpoint(); },
       {"() -> PoolCheckpoint", {},
@@ -985,6 +1006,9 @@ void define_PhiloxState() {
   tb::def(scope, "__init__", tb::Role::kConstructor,
       [](tb::New<::treebind_cuda::PhiloxState> self) { self.construct(); },
       {"() -> None"});
+  tb::def(scope, "__init__", tb::Role::kConstructor,
+      [](tb::New<::treebind_cuda::PhiloxState> self, const ::treebind_cuda::PhiloxState& arg0) { self.construct(arg0); },
+      {"(arg0: PhiloxState, /) -> None", {{"arg0", nullptr, tb::Parameter::kPositional}}});
   tb::def_property(scope, "seed", "The key. Unused in a capture.",
       tb::accessor(+[](::treebind_cuda::PhiloxState& self) { return self.seed; }),
       tb::accessor(+[](::treebind_cuda::PhiloxState& self, unsigned long long value) { self.seed = value; }), "int");
@@ -1012,12 +1036,12 @@ void define_Generator() {
       [](const ::treebind_cuda::Generator& self) { return tb::to_bytes(self.serialize()); },
       {"() -> bytes", {},
       "The state and `grid_threads` in a versioned format, as pickles hold them."});
-  tb::def(scope, "_set_pickled_state", tb::Role::kMethod,
+  tb::def(scope, "_set_state", tb::Role::kMethod,
       [](::treebind_cuda::Generator& self, const std::string& data) { self.deserialize(data); },
       {"(data: str | bytes) -> None", {{"data"}},
       "Restores what `serialize` returned."});
   tb::def(scope, "__reduce__", tb::Role::kMethod,
-      [](py::handle self) { return py::make_tuple(py::type::of(self), py::tuple(), self.attr("__getstate__")(), py::none(), py::none(), py::type::of(self).attr("_set_pickled_state")); },
+      [](py::handle self) { return py::make_tuple(py::type::of(self), py::tuple(), self.attr("__getstate__")()); },
       {"() -> tuple[object, ...]"});
   tb::def(scope, "__init__", tb::Role::kConstructor,
       [](tb::New<::treebind_cuda::Generator> self) { self.construct(); },
@@ -1084,7 +1108,7 @@ void define_Generator() {
   tb::def(scope, "set_state", tb::Role::kMethod,
       [](::treebind_cuda::Generator& self, const std::string& state) { self.set_state(state); },
       {"(state: str | bytes) -> None", {{"state"}},
-      "Restores a state, ours or PyTorch's. A capture can go back only to a state that was saved within it."});
+      "Restores a state, ours or PyTorch's. In a capture, each replay does so at this point."});
   tb::def(scope, "clone", tb::Role::kMethod,
       [](const ::treebind_cuda::Generator& self) { return self.clone(); },
       {"() -> Generator", {},
@@ -1108,6 +1132,7 @@ void define_Generator() {
   tb::def(scope, "__repr__", tb::Role::kMethod,
       [](const ::treebind_cuda::Generator& self) { return self.to_string(); },
       {"() -> str"});
+  tb::put(scope, "__setstate__", scope.attr("_set_state"));
 }
 
 void define_Graph() {
@@ -1190,6 +1215,9 @@ void define_Kernel() {
       {"(source: str | bytes, name: str | bytes, options: Sequence[str | bytes] = ...) -> None", {{"source"}, {"name"}, {"options", Py_Ellipsis}},
       "Compiles `name`, which may be an instantiation such as \"scale<float>\", or finds it in the cache. `source` may\n"
       "include <treebind_cuda/philox.h>. A compilation error is a ValueError that holds the compiler's log."});
+  tb::def(scope, "__init__", tb::Role::kConstructor,
+      [](tb::New<::treebind_cuda::Kernel> self, const ::treebind_cuda::Kernel& arg0) { self.construct(arg0); },
+      {"(arg0: Kernel, /) -> None", {{"arg0", nullptr, tb::Parameter::kPositional}}});
   tb::def(scope, "launch", tb::Role::kMethod,
       [](const ::treebind_cuda::Kernel& self, const std::vector<std::optional<std::variant<::treebind_cuda::ArrayView, ::treebind_cuda::PhiloxState, int64_t, uint64_t, double>>>& args, const ::treebind_cuda::Shape& grid, const ::treebind_cuda::Shape& block, int64_t shared_mem) { self.launch(args, grid, block, shared_mem); },
       {"(args: Sequence[Tensor | PhiloxState | int | float | None], *, grid: int | collections.abc.Sequence[int], block: int | collections.abc.Sequence[int], shared_mem: int = 0) -> None", {{"args"}, {"grid", nullptr, tb::Parameter::kKeyword}, {"block", nullptr, tb::Parameter::kKeyword}, {"shared_mem", tb::value(0), tb::Parameter::kKeyword}},

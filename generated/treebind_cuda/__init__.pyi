@@ -6,7 +6,7 @@ import numpy.typing as _numpy_typing  # type: ignore[import-not-found, import-un
 import os
 import types
 from collections.abc import Callable, Sequence
-from typing import Literal, Never, Protocol, TypeAlias, TypedDict, overload
+from typing import Literal, Protocol, TypeAlias, TypedDict, overload
 from typing_extensions import Buffer
 
 class _SupportsDLPack(Protocol):
@@ -36,6 +36,10 @@ class CaptureError(CudaError):
 class device:
     """Makes a device current for a `with` block. C++ code uses `DeviceGuard`."""
 
+    @overload
+    def __init__(self, device: int) -> None: ...
+    @overload
+    def __init__(self, arg0: device, /) -> None: ...
     def __enter__(self) -> device: ...
     def __exit__(
         self,
@@ -44,14 +48,16 @@ class device:
         traceback: types.TracebackType | None,
         /,
     ) -> None: ...
-    def __init__(self, device: int) -> None: ...
     def __copy__(self) -> device: ...
     def __deepcopy__(self, memo: object, /) -> device: ...
 
 class DeviceProperties:
     """What a device is. A host device has compute capability 0.0, and one multiprocessor for each CPU."""
 
+    @overload
     def __init__(self) -> None: ...
+    @overload
+    def __init__(self, arg0: DeviceProperties, /) -> None: ...
     @property
     def name(self) -> str: ...
     @name.setter
@@ -96,6 +102,14 @@ class SyncType(enum.Enum):
 class Stream:
     """An ordered queue of work on one device. `with stream:` makes it, and its device, current in this thread."""
 
+    @overload
+    def __init__(self, priority: int = 0, device: int | None = None) -> None:
+        """Creates a stream that is distinct from every other. A lower `priority` runs sooner, and is clamped to
+        `priority_range()`.
+        """
+
+    @overload
+    def __init__(self, arg0: Stream, /) -> None: ...
     @property
     def device(self) -> int:
         """The index of the stream's device."""
@@ -124,11 +138,6 @@ class Stream:
         traceback: types.TracebackType | None,
         /,
     ) -> None: ...
-    def __init__(self, priority: int = 0, device: int | None = None) -> None:
-        """Creates a stream that is distinct from every other. A lower `priority` runs sooner, and is clamped to
-        `priority_range()`.
-        """
-
     @staticmethod
     def from_handle(handle: int, device: int | None = None) -> Stream:
         """Wraps another library's `cudaStream_t`, which must stay alive while it is in use. 0 is the default stream."""
@@ -208,6 +217,10 @@ class Stream:
 class Event:
     """A point in a stream. It belongs to the device of the stream that first records it."""
 
+    @overload
+    def __init__(self, enable_timing: bool = False) -> None: ...
+    @overload
+    def __init__(self, arg0: Event, /) -> None: ...
     @property
     def device(self) -> int | None:
         """The device, once recorded."""
@@ -216,7 +229,6 @@ class Event:
     def handle(self) -> int:
         """The `cudaEvent_t`, or 0 before the first `record`."""
 
-    def __init__(self, enable_timing: bool = False) -> None: ...
     def record(self, stream: Stream | None = None) -> None:
         """Marks the work that `stream` (by default, the current one) has now."""
 
@@ -238,9 +250,7 @@ class Event:
 class Array:
     """Memory on a device, or pinned on the host. Views and exports share it, and it is freed with the last of them."""
 
-    def __init__(self, no_constructor: Never, /) -> None:
-        """Instances come from the library, and cannot be made in Python."""
-
+    def __init__(self, arg0: Array, /) -> None: ...
     @property
     def shape(self) -> tuple[int, ...]:
         """The extent of each axis."""
@@ -347,9 +357,7 @@ class Array:
 class PoolCheckpoint:
     """The allocations that were live in a pool at one moment. It keeps the pool alive."""
 
-    def __init__(self, no_constructor: Never, /) -> None:
-        """Instances come from the library, and cannot be made in Python."""
-
+    def __init__(self, arg0: PoolCheckpoint, /) -> None: ...
     @property
     def allocations(self) -> list[tuple[int, int]]:
         """The address and requested size of each allocation, in address order."""
@@ -362,6 +370,10 @@ class MemPool:
     `with pool:` sends this thread's allocations to it, except those of a capture.
     """
 
+    @overload
+    def __init__(self) -> None: ...
+    @overload
+    def __init__(self, arg0: MemPool, /) -> None: ...
     @property
     def id(self) -> tuple[int, int]:
         """The pool's `segment_pool_id` in snapshots."""
@@ -374,7 +386,6 @@ class MemPool:
         traceback: types.TracebackType | None,
         /,
     ) -> None: ...
-    def __init__(self) -> None: ...
     def checkpoint(self) -> PoolCheckpoint:
         """Saves which of the pool's memory is allocated."""
 
@@ -394,7 +405,10 @@ class PhiloxState:
     Its layout is fixed: three 64-bit words.
     """
 
+    @overload
     def __init__(self) -> None: ...
+    @overload
+    def __init__(self, arg0: PhiloxState, /) -> None: ...
 
     seed: int
     """The key. Unused in a capture."""
@@ -414,18 +428,6 @@ class Generator:
     A captured draw takes its numbers when the graph is replayed, as if it had been called then.
     """
 
-    grid_threads: int
-    """The number of subsequences that a large draw is spread over: a multiple of 256. PyTorch uses the number of
-    threads that its card holds; the default, 270336, is that of an H100 or H200.
-    """
-
-    def __getstate__(self) -> bytes:
-        """The state and `grid_threads` in a versioned format, as pickles hold them."""
-
-    def _set_pickled_state(self, data: str | bytes) -> None:
-        """Restores what `serialize` returned."""
-
-    def __reduce__(self) -> tuple[object, ...]: ...
     @overload
     def __init__(self) -> None:
         """Starts from PyTorch's default seed."""
@@ -434,6 +436,18 @@ class Generator:
     def __init__(self, seed: int) -> None:
         """A negative seed counts down from 2^64."""
 
+    grid_threads: int
+    """The number of subsequences that a large draw is spread over: a multiple of 256. PyTorch uses the number of
+    threads that its card holds; the default, 270336, is that of an H100 or H200.
+    """
+
+    def __getstate__(self) -> bytes:
+        """The state and `grid_threads` in a versioned format, as pickles hold them."""
+
+    def _set_state(self, data: str | bytes) -> None:
+        """Restores what `serialize` returned."""
+
+    def __reduce__(self) -> tuple[object, ...]: ...
     def uniform(self, out: _Tensor, low: float = 0.0, high: float = 1.0) -> None:
         """Fills a floating-point array from [low, high)."""
 
@@ -470,7 +484,7 @@ class Generator:
         """16 bytes: the seed, then the offset, little-endian. In a capture, it marks the present point of each replay."""
 
     def set_state(self, state: str | bytes) -> None:
-        """Restores a state, ours or PyTorch's. A capture can go back only to a state that was saved within it."""
+        """Restores a state, ours or PyTorch's. In a capture, each replay does so at this point."""
 
     def clone(self) -> Generator:
         """An independent generator at the same point."""
@@ -538,6 +552,13 @@ class Graph:
 class graph:
     """Captures a `with` block into a graph, on `stream` or on a side stream. An exception undoes the capture."""
 
+    def __init__(
+        self,
+        graph: Graph,
+        pool: MemPool | None = None,
+        stream: Stream | None = None,
+        capture_error_mode: Literal["global", "thread_local", "relaxed"] = "global",
+    ) -> None: ...
     def __enter__(self) -> graph: ...
     def __exit__(
         self,
@@ -546,17 +567,18 @@ class graph:
         traceback: types.TracebackType | None,
         /,
     ) -> None: ...
-    def __init__(
-        self,
-        graph: Graph,
-        pool: MemPool | None = None,
-        stream: Stream | None = None,
-        capture_error_mode: Literal["global", "thread_local", "relaxed"] = "global",
-    ) -> None: ...
 
 class Kernel:
     """A `__global__` function, compiled for the current device. Needs the CUDA back end and NVRTC."""
 
+    @overload
+    def __init__(self, source: str | bytes, name: str | bytes, options: Sequence[str | bytes] = ...) -> None:
+        """Compiles `name`, which may be an instantiation such as "scale<float>", or finds it in the cache. `source` may
+        include <treebind_cuda/philox.h>. A compilation error is a ValueError that holds the compiler's log.
+        """
+
+    @overload
+    def __init__(self, arg0: Kernel, /) -> None: ...
     @property
     def name(self) -> str:
         """The name, as it was given."""
@@ -568,11 +590,6 @@ class Kernel:
     @property
     def from_cache(self) -> bool:
         """Whether the compiler was spared, by the cache in memory or on disk."""
-
-    def __init__(self, source: str | bytes, name: str | bytes, options: Sequence[str | bytes] = ...) -> None:
-        """Compiles `name`, which may be an instantiation such as "scale<float>", or finds it in the cache. `source` may
-        include <treebind_cuda/philox.h>. A compilation error is a ValueError that holds the compiler's log.
-        """
 
     def launch(
         self,

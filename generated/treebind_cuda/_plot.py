@@ -4,7 +4,6 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator
 from html import escape
-from zlib import crc32
 
 from treebind_cuda._timeline import Lifetime, Timeline, size_text
 
@@ -91,10 +90,12 @@ def _blocks(timeline: Timeline) -> str:
     height, top = 380, max(1, reach - sum(skipped[-1:]))
 
     def rectangles() -> Iterator[str]:
+        hues: dict[str, int] = {}
         for lifetime in drawn:
             end = lifetime.address + lifetime.size - skipped[bisect_right(starts, lifetime.address) - 1]
             left, right = _place(lifetime.start, timeline), _place(lifetime.end, timeline)
-            colour = f"hsl({crc32(_site(lifetime).encode(errors='replace')) % 360} 55% {48 + lifetime.start % 3 * 7}%)"
+            hue = hues.setdefault(_site(lifetime), (210 + 137 * len(hues)) % 360)
+            colour = f"hsl({hue} 55% {48 + lifetime.start % 3 * 7}%)"
             text = "\n".join([f"{size_text(lifetime.size)} at {lifetime.address:#x}", *lifetime.stack])
             yield (
                 f'<rect x="{left}" y="{height - height * end / top:.2f}" width="{max(right - left, 0.5):.2f}" '

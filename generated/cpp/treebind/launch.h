@@ -41,7 +41,8 @@ class Launch {
 
   void require_items(std::size_t size, std::size_t wanted, const char* name) const {
     if (size >= wanted) return;
-    refuse(PyExc_ValueError, name, "must have at least " + std::to_string(wanted) + " items, not " + std::to_string(size));
+    refuse(PyExc_ValueError, name,
+           "must have at least " + std::to_string(wanted) + " items, not " + std::to_string(size));
   }
 
   template <class... Parameters>
@@ -74,7 +75,8 @@ class Launch {
       cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
       const bool is_known = cudaStreamIsCapturing(stream_, &status) == cudaSuccess;
       if (!is_known) cudaGetLastError();  // The launch meets the same error, and reports it.
-      consumer_ = is_known && status == cudaStreamCaptureStatusNone ? reinterpret_cast<std::uintptr_t>(stream_) : kNoStream;
+      consumer_ =
+          is_known && status == cudaStreamCaptureStatusNone ? reinterpret_cast<std::uintptr_t>(stream_) : kNoStream;
     }
     return *consumer_;
   }
@@ -82,8 +84,9 @@ class Launch {
   std::size_t read_array(PyObject* source, const Element& element, const char* name) {
     Tensor tensor;
     if (!import_tensor(source, tensor, {consumer_stream()})) {
-      refuse(PyExc_TypeError, name,
-             std::string("must be an array with __dlpack__ or __cuda_array_interface__, not ") + Py_TYPE(source)->tp_name);
+      refuse(
+          PyExc_TypeError, name,
+          std::string("must be an array with __dlpack__ or __cuda_array_interface__, not ") + Py_TYPE(source)->tp_name);
     }
     const std::size_t size = check_array(tensor, element, kernel_, name);
     arrays_.push_back({name, std::move(tensor)});
