@@ -100,11 +100,8 @@ void Generator::set_state(const std::string& bytes) {
                                 std::to_string(bytes.size()));
   }
   const PhiloxPosition position{word_at(bytes, 0), bytes.size() == 16 ? checked_offset(word_at(bytes, 1)) : 0};
-  ReplayRandom* captured = ReplayRandom::of_current_stream();
-  if (!captured) return state()->move_to(position);
-  if (!captured->rewind(state(), position)) {
-    throw CaptureError("in a capture, set_state takes only a state that this generator's get_state returned in it");
-  }
+  if (ReplayRandom* captured = ReplayRandom::of_current_stream()) return captured->restore(state(), position);
+  state()->move_to(position);
 }
 
 Generator Generator::clone() const {
@@ -136,7 +133,7 @@ void Generator::deserialize(const std::string& data) {
     throw std::invalid_argument("the pickled generator is damaged, or comes from a newer version");
   }
   const std::uint32_t threads = checked_grid_threads(static_cast<std::int64_t>(word_at(data, 3)));
-  set_state(data.substr(8, 16));
+  state()->move_to({word_at(data, 1), checked_offset(word_at(data, 2))});
   state()->grid_threads = threads;
 }
 

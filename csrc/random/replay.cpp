@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <unordered_map>
+#include <utility>
 
 #include "core/interpreter.h"
 
@@ -81,56 +82,70 @@ ReplayRandom* ReplayRandom::of_current_stream() {
   return work.capture() && !work.capture()->foreign ? &of(*work.capture()) : nullptr;
 }
 
-std::size_t ReplayRandom::index_of(const std::shared_ptr<GeneratorState>& state) {
-  const auto found = std::find_if(users_.begin(), users_.end(), [&](const User& user) { return user.state == state; });
-  if (found != users_.end()) return found - users_.begin();
-  if (users_.size() == pages_.size() * SeedPage::kSlots) {
+std::size_t ReplayRandom::new_slot() {
+  if (slots_taken_ == pages_.size() * SeedPage::kSlots) {
     const std::shared_ptr<PhiloxPosition> slots = slot_supply.take_page(capture_.device);
     capture_.keep(slots);
     pages_.push_back({{}, slots.get()});
   }
-  users_.push_back({state, 0, {}});
-  return users_.size() - 1;
+  return slots_taken_++;
+}
+
+ReplayRandom::User& ReplayRandom::user_of(const std::shared_ptr<GeneratorState>& state) {
+  const auto found = std::find_if(users_.begin(), users_.end(), [&](const User& user) { return user.state == state; });
+  if (found != users_.end()) return *found;
+  const std::size_t slot = new_slot();
+  return users_.emplace_back(User{state, slot, {slot, 0}, {}});
+}
+
+const ReplayRandom::Mark* ReplayRandom::User::find_mark(PhiloxPosition position) const {
+  const auto found = std::find_if(marks.rbegin(), marks.rend(), [&](const Mark& mark) {
+    return mark.position.seed == position.seed && mark.position.offset == position.offset;
+  });
+  return found == marks.rend() ? nullptr : &*found;
 }
 
 void ReplayRandom::add(const std::shared_ptr<GeneratorState>& state) {
   const std::lock_guard lock(mutex_);
-  index_of(state);
+  user_of(state);
 }
 
 PhiloxState ReplayRandom::reserve(const std::shared_ptr<GeneratorState>& state, std::uint64_t increment) {
   const std::lock_guard lock(mutex_);
-  const std::size_t index = index_of(state);
-  const PhiloxPosition* slot = pages_[index / SeedPage::kSlots].slots + index % SeedPage::kSlots;
-  const std::uint64_t start = users_[index].used;
-  users_[index].used += increment;
-  return {0, start, reinterpret_cast<std::uintptr_t>(slot)};
+  auto& [slot, used] = user_of(state).cursor;
+  const PhiloxPosition* address = pages_[slot / SeedPage::kSlots].slots + slot % SeedPage::kSlots;
+  return {0, std::exchange(used, used + increment), reinterpret_cast<std::uintptr_t>(address)};
 }
 
 PhiloxPosition ReplayRandom::mark(const std::shared_ptr<GeneratorState>& state) {
   const std::lock_guard lock(mutex_);
-  User& user = users_[index_of(state)];
-  PhiloxPosition position = state->position();
-  position.offset += user.used;
-  user.marks.push_back({position, user.used});
+  User& user = user_of(state);
+  PhiloxPosition position = user.cursor.slot == user.live_slot ? state->position() : content(user.cursor.slot);
+  position.offset += user.cursor.used;
+  user.marks.push_back({position, user.cursor});
   return position;
 }
 
-bool ReplayRandom::rewind(const std::shared_ptr<GeneratorState>& state, PhiloxPosition position) {
+void ReplayRandom::restore(const std::shared_ptr<GeneratorState>& state, PhiloxPosition position) {
   const std::lock_guard lock(mutex_);
-  User& user = users_[index_of(state)];
-  const auto found = std::find_if(user.marks.rbegin(), user.marks.rend(), [&](const Mark& mark) {
-    return mark.position.seed == position.seed && mark.position.offset == position.offset;
-  });
-  if (found == user.marks.rend()) return false;
-  user.used = found->used;
-  return true;
+  User& user = user_of(state);
+  if (const Mark* own = user.find_mark(position)) {
+    user.cursor = own->cursor;
+    return;
+  }
+  if (std::any_of(users_.begin(), users_.end(), [&](const User& other) { return other.find_mark(position); })) {
+    throw CaptureError("a state saved in a capture cannot move to another generator: use graphsafe_set_state");
+  }
+  user.cursor = {new_slot(), 0};
+  content(user.cursor.slot) = position;
 }
 
 void ReplayRandom::advance() {
-  for (std::size_t index = 0; index < users_.size(); ++index) {
-    const User& user = users_[index];
-    pages_[index / SeedPage::kSlots].positions[index % SeedPage::kSlots] = user.state->advance(user.used);
+  for (const User& user : users_) {
+    const auto [slot, used] = user.cursor;
+    content(user.live_slot) = slot == user.live_slot
+                                  ? user.state->advance(used)
+                                  : user.state->move_to({content(slot).seed, content(slot).offset + used});
   }
 }
 

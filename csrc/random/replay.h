@@ -32,10 +32,10 @@ class ReplayRandom {
 
   void add(const std::shared_ptr<GeneratorState>& state);
   PhiloxState reserve(const std::shared_ptr<GeneratorState>& state, std::uint64_t increment);
-  /// The position that eager execution would have now. `rewind` accepts it.
+  /// The position that eager execution would have now. For `restore`, it stands for this point of each replay.
   PhiloxPosition mark(const std::shared_ptr<GeneratorState>& state);
-  /// False unless `mark` returned `position`.
-  bool rewind(const std::shared_ptr<GeneratorState>& state, PhiloxPosition position);
+  /// Makes each replay go on from a marked point, or else from `position` itself.
+  void restore(const std::shared_ptr<GeneratorState>& state, PhiloxPosition position);
 
   void close() noexcept;
 
@@ -45,22 +45,35 @@ class ReplayRandom {
   void advance();
 
  private:
+  /// A point in each replay: so many words after what a slot holds.
+  struct Cursor {
+    std::size_t slot;
+    std::uint64_t used;
+  };
   struct Mark {
     PhiloxPosition position;
-    std::uint64_t used;
+    Cursor cursor;
   };
   struct User {
     std::shared_ptr<GeneratorState> state;
-    std::uint64_t used = 0;  // by one replay
+    std::size_t live_slot;  // gets the generator's position at each replay; other slots hold a restored one
+    Cursor cursor;
     std::vector<Mark> marks;
+
+    const Mark* find_mark(PhiloxPosition position) const;
   };
 
-  std::size_t index_of(const std::shared_ptr<GeneratorState>& state);
+  User& user_of(const std::shared_ptr<GeneratorState>& state);
+  std::size_t new_slot();
+  PhiloxPosition& content(std::size_t slot) {
+    return pages_[slot / SeedPage::kSlots].positions[slot % SeedPage::kSlots];
+  }
 
   Capture& capture_;
   std::mutex mutex_;
   std::vector<User> users_;
   std::vector<SeedPage> pages_;
+  std::size_t slots_taken_ = 0;
 };
 
 /// Reserves part of a generator's stream for `work`: now, or at each replay if it is being captured.

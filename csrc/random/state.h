@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstdint>
 #include <mutex>
+#include <utility>
 
 #include "treebind_cuda/philox.h"
 
@@ -20,9 +21,10 @@ struct GeneratorState {
 
   PhiloxPosition position() { return advance(0); }
 
-  void move_to(PhiloxPosition position) {
+  /// Returns the previous position.
+  PhiloxPosition move_to(PhiloxPosition position) {
     const std::lock_guard lock(mutex_);
-    position_ = position;
+    return std::exchange(position_, position);
   }
 
   void move_to_offset(std::uint64_t offset) {

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import numpy.typing as npt
+
 import treebind_cuda as tc
 
 DROP, COUNT, BLOCK = 0.25, 100_001, 256

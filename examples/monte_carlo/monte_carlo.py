@@ -7,6 +7,7 @@ batch, and gives the very numbers that the same calls give without a graph.
 import math
 
 import numpy as np
+
 import treebind_cuda as tc
 
 SPOT, STRIKE, RATE, VOLATILITY, WEEKS = 100.0, 105.0, 0.03, 0.2, 52

@@ -65,7 +65,7 @@ class Generator {
   /// 16 bytes: the seed, then the offset, little-endian. In a capture, it marks the present point of each replay.
   /// @treebind bytes
   std::string get_state() const;
-  /// Restores a state, ours or PyTorch's. A capture can go back only to a state that was saved within it.
+  /// Restores a state, ours or PyTorch's. In a capture, each replay does so at this point.
   /// @treebind bytes
   void set_state(const std::string& state);
   /// An independent generator at the same point.

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+
 import treebind_cuda as tc
 
 ON_GPU = tc.backend() == "cuda"

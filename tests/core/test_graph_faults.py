@@ -5,10 +5,13 @@ import os
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pytest
+
 import treebind_cuda as tc
 
 from .random_helpers import ON_GPU, filled, holds, needs_gpu, needs_host, same, uniform
@@ -261,3 +264,26 @@ def test_capture_replay_and_destroy_leak_nothing(cycles):
     # The C library's heap moves a little; one leaked page for each cycle would be far more.
     assert resident_after - resident < 1024 * cycles
     assert addresses_after - addresses < 2**28
+
+
+def test_threads_replay_one_graph_while_it_is_reset():
+    graph, generator, started = tc.Graph(), tc.Generator(1), threading.Barrier(5, timeout=60)
+    with tc.graph(graph):
+        uniform(generator)
+
+    def replay_until_refused():
+        replays = 0
+        with tc.Stream(), suppress(tc.CaptureError):
+            while True:
+                graph.replay()
+                replays += 1
+                if replays == 1:
+                    started.wait()
+        return replays
+
+    with ThreadPoolExecutor(4) as pool:
+        workers = [pool.submit(replay_until_refused) for _ in range(4)]
+        started.wait()
+        graph.reset()
+    tc.synchronize()
+    assert 4 * sum(worker.result() for worker in workers) == generator.get_offset()

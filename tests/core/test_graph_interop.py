@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+
 import treebind_cuda as tc
 
 from .random_helpers import filled, holds, needs_gpu, same, uniform

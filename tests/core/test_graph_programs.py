@@ -3,6 +3,7 @@
 import random
 
 import pytest
+
 import treebind_cuda as tc
 
 BYTES, BUFFERS, FORKS, GENERATORS = 8192, 4, 2, 3

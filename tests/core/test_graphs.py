@@ -5,6 +5,7 @@ import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+
 import treebind_cuda as tc
 
 from .random_helpers import filled, holds, load_example, same, uniform
@@ -95,6 +96,27 @@ def test_a_capture_can_go_back_to_a_state_saved_in_it():
         assert same(first, again) and same(first, uniform(twin))
 
 
+@pytest.mark.parametrize("go_back", [False, True])
+def test_a_capture_can_visit_a_state_from_outside(go_back):
+    graph, generator, twin, outside = tc.Graph(), tc.Generator(1), tc.Generator(1), tc.Generator(2).get_state()
+
+    def work(source):
+        outs, saved = [uniform(source)], source.get_state()
+        source.set_state(outside)
+        outs += [uniform(source), uniform(source)]
+        if go_back:
+            source.set_state(saved)
+        return [*outs, uniform(source)]
+
+    with tc.graph(graph):
+        outs = work(generator)
+    assert generator.get_state() == twin.get_state()
+    for _ in range(3):
+        graph.replay()
+        assert all(map(same, outs, work(twin)))
+        assert generator.get_state() == twin.get_state()
+
+
 def test_a_capture_can_swap_states():
     graph, generator, other = tc.Graph(), tc.Generator(1), tc.Generator(2)
     twins = {1: tc.Generator(1), 2: tc.Generator(2)}
@@ -117,7 +139,7 @@ def test_a_capture_can_swap_states():
         lambda g: g.manual_seed(2),
         lambda g: g.seed(),
         lambda g: g.set_offset(8),
-        lambda g: g.set_state(bytes(16)),
+        lambda g: g.set_state(tc.Generator(2).get_state()),
         lambda g: g.clone(),
         lambda g: uniform(tc.Generator()).numpy(),
         lambda g: tc.synchronize(),

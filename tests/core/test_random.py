@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+
 import treebind_cuda as tc
 
 from .random_helpers import KNOWN_ANSWERS, ON_GPU, as_longs, needs_gpu, needs_host, same, uniform

@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 import pytest
+
 import treebind_cuda as tc
 
 from .random_helpers import KNOWN_ANSWERS, as_longs, filled, holds, load_example, needs_gpu, needs_host, same, uniform
