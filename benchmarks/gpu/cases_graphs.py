@@ -8,9 +8,10 @@ from pathlib import Path
 
 import cupy
 import torch
-import treebind_cuda as tc
 from harness import OURS, Case, Sample, Target, per_call
 from peers import CUPY_STREAM, STREAM, TORCH_STREAM, equal, twin_generators
+
+import treebind_cuda as tc
 
 CALLS = 200  # few enough that the launch queue never fills
 

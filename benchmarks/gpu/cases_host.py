@@ -9,8 +9,9 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
-import treebind_cuda as tc
 from harness import OURS, Case, Target
+
+import treebind_cuda as tc
 
 COUNT, ROUNDS = 2**24, 11
 

@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterator
 
 import cupy
 import torch
-import treebind_cuda as tc
 from cuda.pathfinder import load_nvidia_dynamic_lib
 from harness import OURS, Case, Sample, Target, per_call
 from peers import STREAM, equal, twin_generators
+
+import treebind_cuda as tc
 
 COUNT = 2**28
 CURAND_PHILOX = 161

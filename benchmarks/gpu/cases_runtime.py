@@ -7,10 +7,11 @@ from functools import partial
 
 import cupy
 import torch
-import treebind_cuda as tc
 from cuda import core
 from harness import OURS, Case, Sample, Target, per_call
 from peers import STREAM
+
+import treebind_cuda as tc
 
 PEERS = ("PyTorch", "CuPy", "cuda.core")
 

@@ -2,6 +2,7 @@
 
 import cupy
 import torch
+
 import treebind_cuda as tc
 
 STREAM = tc.Stream()

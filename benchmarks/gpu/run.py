@@ -14,8 +14,9 @@ import sys
 import traceback
 from pathlib import Path
 
-import treebind_cuda as tc
 from harness import OURS, Result, measure, table_row
+
+import treebind_cuda as tc
 
 GROUPS = ("runtime", "graphs", "random", "host")
 
