@@ -1,8 +1,8 @@
-import datetime
 import enum
 import importlib
 import inspect
 import pickle
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
@@ -182,7 +182,7 @@ def test_library_types(m):
     assert m.grouped({2, 1}) == {"all": [1, 2]}
     assert m.paired((1, "a")) == (1, "a")
     assert (m.half(), m.half(8)) == (None, 4)
-    assert m.doubled(datetime.timedelta(seconds=1)) == datetime.timedelta(seconds=2)
+    assert m.doubled(timedelta(seconds=1)) == timedelta(seconds=2)
     assert m.parent("a/b") == Path("a")
     assert m.conjugate(1 + 2j) == 1 - 2j
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from treebind.lower.context import Context
 from treebind.lower.cpp_types import identity, parameters_identity, referent, std_name
@@ -200,7 +201,7 @@ def _statements(call: Call, site: Site, steps: list[Step], result: Result) -> li
         statements.append(f"tb::warn_deprecated({string_literal(message)});")
     statements += [statement for step in steps for statement in step.before]
     omissible = [step.input for step in steps if step.input and step.input.omitted_call]
-    for earlier, later in zip(omissible, omissible[1:], strict=False):
+    for earlier, later in pairwise(omissible):
         names = f"{string_literal(later.name)}, {string_literal(earlier.name)}"
         statements.append(f"tb::require_omitted({later.variable} && !{earlier.variable}, {names});")
     if site.override_name:

@@ -24,7 +24,7 @@ def declare_types(context: Context, declarations: Iterable[tuple[Declaration, Pa
 
 
 def brought_in(context: Context, using: Using) -> list[Declaration]:
-    """What a using-declaration of the inputs' own names adds to its namespace. A type that has a place gets an alias."""
+    """What a using-declaration of the inputs' names adds to its namespace. A type that has a place gets an alias."""
     if context.rules.of(using).exclude:
         return []
     targets = (

@@ -77,7 +77,8 @@ def _can_default(call: Call, step: Step, later: list[Step]) -> bool:
 
 def _defaulted(call: Call, step: Step, is_omitting: bool) -> Step:
     parameter, taken = call.function.parameters[step.index], step.input
-    assert taken and parameter.default
+    assert taken
+    assert parameter.default
     known = _known(call, step)
     if known and not is_omitting:
         code = "Py_None" if known[1] == "nullptr" else f"tb::value({known[1]})"

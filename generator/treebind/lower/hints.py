@@ -12,14 +12,17 @@ _SIZES = _COUNTS | _set("size sz len length capacity cap nbytes bytes cb")
 _SIZE_ENDINGS = ("size", "len", "length", "count", "capacity")
 _BUFFERS = _set(
     "data args argv matrix mat buffer buf array arr list vec vector table dst dest src begin first start block "
-    "image key digest hash iv xyz rgb rgba row col column memory mem storage payload quat lut histogram"
+    "image key digest hash iv xyz rgb rgba row col column memory mem storage "
+    "payload quat lut histogram"
 )
 _NOT_PLURAL = _set(
     "status address class success pass process access radius axis basis bias alias pos res is has s ms us ns"
 )
 _RESULTS = _SIZES | _set("out output result res ret value val error err status code ok success found index id")
 _BUNDLES = _set(
-    "options opts settings params parameters stats statistics flags attrs attributes props properties callbacks hooks ops bounds limits caps metrics prefs credentials features details key image block table memory storage"
+    "options opts settings params parameters stats statistics flags attrs attributes props properties "
+    "callbacks hooks ops bounds limits caps metrics prefs credentials features details "
+    "key image block table memory storage"
 )
 _STORING = _set("set add register")
 _ALSO_STORING = _set(

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from treebind.lower.calls import Binding, Site, bind_call
 from treebind.lower.context import Context
+from treebind.lower.conversion import Conversion
 from treebind.lower.cpp_types import INTEGERS, builtin_name, pointee, referent, symbol_of
 from treebind.lower.hierarchy import Virtual, functions_of
 from treebind.lower.literals import fill, string_literal
@@ -140,23 +141,20 @@ def _to_python(context: Context, binding: Binding) -> tuple[str, ...]:
         declared = unaliased(function.parameters[step.index].type)
         if step.kind not in ("output", "inout") or not isinstance(declared, Pointer | Reference):
             raise Skip("not-overridable", "it fills an array")
-        value = _loaded(context, declared.target, step, _item(position, count))
+        value = _loaded(context, declared.target, step.conversion, _item(position, count))
         statements.append(f"{f'if (a{step.index}) *' * isinstance(declared, Pointer)}a{step.index} = {value};")
     if not returns:
         # A status that is made with no arguments means success; a failure is an exception.
         return (*statements, "return {};" if result.checks else "return;")
-    return (
-        *statements,
-        f"return {_loaded(context, function.result, Step(kind='value', index=0, arguments={}, conversion=result.conversion), _item(0, count))};",
-    )
+    return (*statements, f"return {_loaded(context, function.result, result.conversion, _item(0, count))};")
 
 
 def _item(position: int, count: int) -> str:
     return "result" if count == 1 else f"tb::item_of(result, {position}, {count})"
 
 
-def _loaded(context: Context, type_: Type, step: Step, value: str) -> str:
-    conversion, plain = step.conversion, unaliased(type_)
+def _loaded(context: Context, type_: Type, conversion: Conversion | None, value: str) -> str:
+    plain = unaliased(type_)
     if not conversion or (conversion.accepts is None and conversion.category != "text"):
         raise Skip("not-overridable", "Python cannot give its result")
     if conversion.category in ("handle", "address") and not isinstance(plain, Reference):

@@ -153,7 +153,7 @@ class PackageLowering:
             self._types[entry.key] = lower_opaque(context, entry, scope, available or set())
 
     def _add_needed_types(self, declared: list[Entry], members: dict[Path, list[Item]]) -> set[str]:
-        """Lowers the types from other headers that something bound needs. Returns the keys of all the module's types."""
+        """Lowers the handles and foreign types that something bound needs. Returns the keys of all the types."""
         context, entries = self._context, self._context.types.entries
         pending = [entry.key for entry in declared if entry.kind != "handle"]
         pending += [key for items in members.values() for item in items for key in sorted(needs_of(item))]

@@ -78,7 +78,7 @@ class _Planner:
         return steps
 
     def plan(self, index: int) -> Step:
-        call, declared = self._call, self._parameters[index].type
+        declared = self._parameters[index].type
         fixed = next(
             (v for pattern, v in (self._rule.fixed or {}).items() if fnmatchcase(self._written[index], pattern)), None
         )
@@ -190,11 +190,11 @@ class _Planner:
             raise self._likely_array(
                 index, target, f"its size is a product of `{size}` and `{self._written[index + 2]}`"
             )
-        if not builtin_name(target) and not is_const(target) and not hints.is_array(name) and not hints.is_count(size):
-            # In `reserve(std::string* text, size_t size)` the size is not of an array of strings.
-            if class_in(target) is None:
-                return False
         named = class_in(target)
+        is_several = hints.is_array(name) or hints.is_count(size)
+        if named is None and not builtin_name(target) and not is_const(target) and not is_several:
+            # In `reserve(std::string* text, size_t size)` the size is not of an array of strings.
+            return False
         if named is None or hints.is_array(name):
             return True
         record = self._context.model.record(named)

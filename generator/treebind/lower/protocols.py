@@ -128,7 +128,7 @@ def add_iteration(scope: Scope, entry: Entry, methods: Sequence[cpp.Function]) -
 
 
 def _item(context: Context, iterator: Type) -> tuple[Output, Needs] | None:
-    """What an iterator yields, or None if the type is no iterator. Handles are copied, since many live in the iterator."""
+    """What an iterator yields, or None if it is no iterator. Handles are copied: many live in the iterator."""
     type_ = _dereferenced(context, unqualified(referent(iterator)))
     if type_ is None:
         return None

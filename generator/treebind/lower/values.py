@@ -14,7 +14,7 @@ _EMPTY = ("{}", "{ }")
 
 
 def known_value(context: Context, conversion: Conversion, expression: Expression) -> tuple[Value, str] | None:
-    """The Python value of an expression of a type, and C++ that converts to it, if it can be known without compiling."""
+    """The Python value of an expression, and C++ that converts to it, if it can be known without compiling."""
     python = conversion.gives or conversion.accepts or NONE
     options = python.options if isinstance(python, Union) else (python,)
     is_empty = expression.text in _EMPTY or expression.text.replace(" ", "").endswith(("string()", "string{}"))

@@ -82,7 +82,8 @@ class Blocks:
 
     def _declare(self, path: Path) -> Block:
         item = self._items[path]
-        assert isinstance(item, Class | Enum) and item.glue
+        assert isinstance(item, Class | Enum)
+        assert item.glue
         block = self._block("declare", path, item.origin.location.file if item.origin else "", _scope_at(path[:-1]))
         values: dict[str, object] = {"name": string_literal(item.name), "doc": doc_literal(item.doc), "glue": item.glue}
         if isinstance(item, Enum):

@@ -309,7 +309,7 @@ py::object owned(const T* pointer) {
   py::detail::instance* instance = lifetimes::as_instance(result.ptr());
   if (instance && !instance->owned) {
     // Python had borrowed it before: that wrapper now becomes its owner.
-    py::detail::value_and_holder slot = instance->get_value_and_holder();
+    py::detail::value_and_holder slot = lifetimes::value_of(instance);
     slot.holder<py::smart_holder>().~smart_holder();
     slot.set_holder_constructed(false);
     instance->owned = true;
