@@ -157,11 +157,16 @@ def test_macros_that_are_constants(read):
         ("*p += 1; r++;", [True, True]),
         ("if (p) *p = 0; r = r + 1;", [False, True]),
         ("if (r > 0) p[0] = p[0] * 2;", [True, True]),
-        ("fill(p, &r);", [False, False]),
+        ("unknown(p, &r); return *p + r;", [False, False]),
+        ("fill(*p); fill(r);", [False, False]),
+        ("show(p); show(0, r);", [True, True]),
+        ("assert(p); bump(r); *p = std::max(*p, 1);", [True, True]),
+        ("other.set(*p); r = unknown(r);", [False, True]),
     ],
 )
 def test_read_by_body(read, body, reads):
-    function = read(f"void f(int*, int&); inline void f(int* p, int& r) {{ {body} }}")["f"]
+    callees = "void fill(int&); void show(const int*); void show(int, int); inline void bump(int& n) { ++n; }"
+    function = read(f"{callees} void f(int*, int&); inline void f(int* p, int& r) {{ {body} }}")["f"]
     assert [parameter.read_by_body for parameter in function.parameters] == reads
 
 

@@ -19,6 +19,7 @@ import pytest
         ("//----------\n// Title\n//==========\nint f();", "Title"),
         ("/** @file api.h The file. */\nint f();", ""),
         ("// NOLINTNEXTLINE(some-check)\nint f();", ""),
+        ("/// Works.\n/// \\note_custom\n/// \\alias\nint f();", "Works."),
         ("inline int f() {\n}  // end", ""),
         ("int f();\n/// At the definition.\nint f() {}", "At the definition."),
         ("/// \\brief Uses \\p a, <b>really</b>.\n/// \\note Slow.\nint f();", "Uses `a`, really.\n\nNote: Slow."),

@@ -104,7 +104,8 @@ def test_a_specialisation_that_cannot_be_decided_gives_no_instance(read):
         template <class T, class = void> struct S { int plain; };
         template <class T> struct S<T, std::enable_if_t<std::is_trivial_v<T>>> { int special; };
     """).model
-    assert model.record(model.parse_type("S<int>")) is None
+    assert model.record(model.parse_type("S<std::byte>")) is None
+    assert model.record(model.parse_type("S<int>")).members[0].simple_name == "special"
 
 
 def test_blocks_continue_across_includes(read):

@@ -69,11 +69,19 @@ def test_objective_c(read):
     assert reading.warnings == [("objective-c", 1)]
 
 
-@pytest.mark.parametrize("text", ["namespace n {\nint f();", "struct n {\nint f();", "int f();\n}"])
-def test_unbalanced_braces_are_reported(read, text):
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("namespace n {\nint f();", "n::f"),
+        ("struct S {\nint f();", "S S::f"),
+        ("struct S {}\nstruct T {};", "S T"),
+        ("int f();\n}", "f"),
+    ],
+)
+def test_missing_punctuation_is_reported(read, text, names):
     reading = read(text)
     assert "not-cpp" in {code for code, _ in reading.warnings}
-    assert any(name.endswith("f") for name in reading.names)
+    assert reading.names == names.split()
 
 
 DEEP = 3000

@@ -32,6 +32,7 @@ from treebind.parse.syntax import (
     Head,
     Item,
     Name,
+    Notice,
     Qualified,
     Signature,
     TagSyntax,
@@ -68,8 +69,6 @@ class StrayMacros(Exception):  # noqa: N818 - a way out of the declaration, not 
 
 
 class DeclarationReader:
-    __slots__ = ("cursor", "head", "items", "macro_type", "name_index", "owner", "read_tag", "tag", "tag_end", "words")
-
     def __init__(
         self,
         cursor: Cursor,
@@ -87,11 +86,22 @@ class DeclarationReader:
         self.name_index = cursor.index
         self.items: list[Item] = []
         self.tag: TagSyntax | None = None
-        self.tag_end = 0
+        self.tag_end = self.after_tag = 0
+        """Where the tag ends, in `words` and in the text."""
         self.macro_type: Words = ()
         """The argument of a dropped macro, which is the type in `API(int) f();`."""
 
     def read(self) -> list[Item]:
+        try:
+            return self._declarators()
+        except UnreadableError as error:
+            if self.tag is None or not self.tag.defined or not self.tag.name or self.cursor.probing:
+                raise
+            self.cursor.index = self.after_tag
+            message = f"expected ';' after '{self.tag.name}' ({error.args[0]})"
+            return [self.tag, Notice(self.tag.head.last_row, "not-cpp", message)]
+
+    def _declarators(self) -> list[Item]:
         cursor = self.cursor
         while self._declarator():
             if cursor.word != ",":
@@ -172,7 +182,9 @@ class DeclarationReader:
         if self.words and all(map(looks_like_macro, self.words)):
             head.guesses += tuple(self.words)
             self.words.clear()
-        tag = self.read_tag(cursor, head) if self.tag is None else None
+        if self.tag is not None:
+            raise cursor.unexpected()
+        tag = self.read_tag(cursor, head)
         if tag is None:
             self.words.append(word)
             cursor.index += 1
@@ -181,7 +193,7 @@ class DeclarationReader:
         if "friend" not in head.specifiers:
             self.items.append(tag)
         self.words += (tag.handle,) if tag.handle else (word, *_spelled(tag.qualifier), tag.name)
-        self.tag_end = len(self.words)
+        self.tag_end, self.after_tag = len(self.words), cursor.index
 
     def _parenthesis(self) -> bool | None:
         """Decide what a parenthesis opens. None if the declarator goes on after it."""

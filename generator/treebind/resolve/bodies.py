@@ -1,9 +1,21 @@
 """The little that is read of a function's body."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
-from treebind.parse.tokens import FUNDAMENTAL, Words, find_outside, is_name, skip_group
+from treebind.parse.grammar import name_start
+from treebind.parse.tokens import (
+    CLOSERS,
+    FUNDAMENTAL,
+    KEYWORDS,
+    OPENERS,
+    Words,
+    find_outside,
+    is_name,
+    skip_group,
+    split_commas,
+)
 
+_REPLACING = frozenset((access, method) for access in (".", "->") for method in ("clear", "assign"))
 _AFTER_DECLARED_NAME = ("=", ";", "{", "(", ":", ",", "[")
 
 
@@ -45,28 +57,49 @@ def local_declarations(body: Words) -> Iterator[tuple[str, Words, Words]]:
                 yield word, words if plain else (), body[index + 2 : end]
 
 
-def reads_before_writing(body: Words, name: str, pointer: bool) -> bool:
+Passing = Callable[[Words, int], bool]
+"""Whether a function, given as its qualified name, reads the argument at a position."""
+
+
+def reads_before_writing(body: Words, name: str, pointer: bool, callee_reads: Passing) -> bool:
     """Whether the body uses the value behind a pointer or reference parameter before it assigns to it."""
     for index in range(1, len(body) - 1):
         if body[index] != name or body[index - 1] in (".", "->", "::"):
             continue
         start, end = index, index + 1
-        if pointer:
-            if body[index - 1] == "*":
-                start -= 1
-            elif body[end] == "[":
-                end = skip_group(body, end)
-            elif body[end] != "->":
-                continue  # The pointer is tested or passed on; its target is not read here.
-        if body[start - 1] == "(" and body[end : end + 1] == (")",) and not is_name(body[start - 2]):
-            start, end = start - 1, end + 1
-        following = body[end : end + 3]
+        if pointer and body[index - 1] == "*":
+            start -= 1
+        elif pointer and body[end] == "[":
+            end = skip_group(body, end)
+        bare_pointer = pointer and (start, end) == (index, index + 1) and body[end] != "->"
+        if body[start - 1] == "&" or body[start - 2 : start] == (">", ">"):
+            return False  # Its address is passed on, or a stream fills it.
+        if call := _call_around(body, start, end):
+            return callee_reads(*call)
+        if bare_pointer:
+            continue  # The pointer is tested, which does not read its target.
+        if body[start - 1] == "(" and body[end : end + 1] == (")",) and body[start - 2] not in KEYWORDS:
+            end += 1
+        following = body[end : end + 2]
         if following[:1] == ("=",):
             value = body[end + 1 : find_outside(body, (";", ",", ")"), end + 1)]
-            return reads_before_writing(("=", *value, ";"), name, pointer)
-        if following[:1] in ((".",), ("->",)) and following[1:2] in (("clear",), ("assign",)):
-            return False
-        if not pointer and (body[start - 1] == "&" or body[start - 2 : start] == (">", ">")):
-            continue  # Its address is passed on, or a stream fills it.
-        return True
+            return reads_before_writing(("=", *value, ";"), name, pointer, lambda *_: True)
+        assigns_member = following[:1] in ((".",), ("->",)) and body[end + 2 : end + 3] == ("=",)
+        return not assigns_member and following not in _REPLACING
     return False
+
+
+def _call_around(body: Words, start: int, end: int) -> tuple[Words, int] | None:
+    """The function, and the position, of which `body[start:end]` is a whole argument."""
+    if body[start - 1] not in ("(", ",") or body[end : end + 1] not in ((")",), (",",)):
+        return None
+    depth = 0
+    for opener in range(start - 1, max(start - 400, 0), -1):
+        depth += (body[opener] in CLOSERS) - (body[opener] in OPENERS)
+        if depth < 0:
+            first = name_start(body, opener)
+            if body[opener] != "(" or first == opener or body[first] == "assert" or body[first].startswith("__builtin"):
+                return None
+            member = body[first - 1] in (".", "->") and body[first - 2] != "this"
+            return () if member else body[first:opener], len(split_commas((*body[opener + 1 : start], "?"))) - 1
+    return None

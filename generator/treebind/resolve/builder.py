@@ -26,7 +26,7 @@ from treebind.model.declarations import (
     Using,
     Variable,
 )
-from treebind.model.types import FunctionType, Named, Pointer, Reference, Type, is_const, unaliased, unqualified
+from treebind.model.types import FunctionType, Named, Type, unaliased, unqualified
 from treebind.parse.syntax import (
     AliasSyntax,
     ClassSyntax,
@@ -41,7 +41,6 @@ from treebind.parse.syntax import (
 )
 from treebind.parse.tokens import TooDeepError, Words, is_name, join, tokenize
 from treebind.resolve import arithmetic
-from treebind.resolve.bodies import reads_before_writing
 from treebind.resolve.classes import is_constrained_type, placeholders
 from treebind.resolve.docs import NO_DOC, Comments
 from treebind.resolve.qualify import qualified_code
@@ -185,7 +184,7 @@ class Builder:
             **common,
             kind="method" if member and syntax.kind == "function" else syntax.kind,
             result=self.resolver.calls.result_type(source, inner, at),
-            parameters=self._parameters(entity, group, inner, defined),
+            parameters=self._parameters(entity, group, inner, definition),
             variadic=signature.variadic,
             const="const" in qualifiers,
             volatile="volatile" in qualifiers,
@@ -210,7 +209,7 @@ class Builder:
         return function
 
     def _parameters(
-        self, entity: Entity, group: list[Entity], scope: Scope, defined: FunctionSyntax
+        self, entity: Entity, group: list[Entity], scope: Scope, definition: Entity
     ) -> tuple[Parameter, ...]:
         assert isinstance(entity.syntax, FunctionSyntax)
         written = entity.syntax.signature.parameters
@@ -228,7 +227,7 @@ class Builder:
                 if same.default and default is None:
                     place = scope if other.scope is entity.scope else other.scope
                     default = self.expression(same.default, type_, place, other.position)
-            found.append(Parameter(name, type_, default, bool(defined.body) and _is_read(defined, index, type_)))
+            found.append(Parameter(name, type_, default, self.resolver.calls.reads_parameter(definition, index, type_)))
         return tuple(found)
 
     def _variable(self, entity: Entity, syntax: VariableSyntax, group: list[Entity]) -> Variable:
@@ -361,13 +360,6 @@ def _is_own_friend(syntax: FunctionSyntax) -> bool:
 def _nth_parameter(entity: Entity, index: int) -> ParameterSyntax | None:
     parameters = entity.syntax.signature.parameters if isinstance(entity.syntax, FunctionSyntax) else ()
     return parameters[index] if index < len(parameters) else None
-
-
-def _is_read(defined: FunctionSyntax, index: int, type_: Type) -> bool:
-    plain, parameters = unaliased(type_), defined.signature.parameters
-    if not isinstance(plain, Pointer | Reference) or is_const(plain.target) or index >= len(parameters):
-        return False
-    return reads_before_writing(defined.body or (), parameters[index].name, isinstance(plain, Pointer))
 
 
 def _as_function(variable: Variable, entity: Entity) -> Variable | Function:

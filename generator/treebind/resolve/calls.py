@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
-from treebind.model.types import Opaque, Pointer, Type, qualified
-from treebind.parse.grammar import AUTO, VOID, read_declarator
-from treebind.parse.syntax import Decltype, FunctionSyntax, innermost, is_decltype_auto
+from treebind.model.types import Builtin, Named, Opaque, Pointer, Reference, Type, is_const, qualified, unaliased
+from treebind.parse.grammar import AUTO, VOID, read_declarator, read_name
+from treebind.parse.syntax import AliasSyntax, Decltype, FunctionSyntax, TagSyntax, innermost, is_decltype_auto
 from treebind.parse.tokens import Words
 from treebind.resolve.arithmetic import UNKNOWN
-from treebind.resolve.bodies import local_declarations, returned
+from treebind.resolve.bodies import local_declarations, reads_before_writing, returned
 from treebind.resolve.classes import placeholders
 from treebind.resolve.deduction import Arguments, deduce, deduced_auto, has_auto
 from treebind.resolve.identity import canonical, canonical_argument, decayed
@@ -18,6 +19,11 @@ from treebind.resolve.scopes import END, Bindings, Bound, Entity, Scope, Value
 if TYPE_CHECKING:
     from treebind.resolve.resolver import Resolver
 
+_STANDARD_FILLERS = frozenset(
+    f"std::{name}"
+    for name in ("tie", "getline", "from_chars", "ref", "back_inserter", "memcpy", "memset", "frexp", "modf")
+)
+_MAX_OVERLOADS = 64
 _MAX_CANDIDATES = 8
 
 
@@ -37,7 +43,9 @@ class Calls:
     def call(self, entities: list[Entity], explicit: Arguments | None, arguments: list[Value], live: bool) -> Value:
         """The result, if the overloads that may be meant agree on it. Unless `live`, only its type."""
         with self.resolver.entering() as entered:
-            candidates = self._candidates(entities, explicit, arguments) if entered else []
+            candidates = (
+                self._candidates(entities, explicit, arguments) if entered and len(entities) <= _MAX_OVERLOADS else []
+            )
             if not 0 < len(candidates) <= _MAX_CANDIDATES:
                 return UNKNOWN
             results = [self._result(candidate, arguments, live) for candidate in candidates]
@@ -138,6 +146,39 @@ class Calls:
             if not exact and (found := self.values.evaluate(words, inner, END, search=False).type):
                 return deduced_auto(result, found)
         return result
+
+    def reads_parameter(self, entity: Entity, index: int, type_: Type) -> bool:
+        """Whether a function's body reads what a pointer or reference parameter refers to before it assigns to it."""
+        syntax = entity.syntax
+        if not isinstance(syntax, FunctionSyntax) or not syntax.body or entity.scope.dependent or syntax.head.template:
+            return False
+        plain, parameters = unaliased(type_), syntax.signature.parameters
+        if not isinstance(plain, Pointer | Reference) or is_const(plain.target) or index >= len(parameters):
+            return False
+        with self.resolver.entering(entity) as entered:
+            callee_reads = partial(self._callee_reads, entity.scope)
+            pointer = isinstance(plain, Pointer)
+            return entered and reads_before_writing(syntax.body, parameters[index].name, pointer, callee_reads)
+
+    def _callee_reads(self, scope: Scope, callee: Words, index: int) -> bool:
+        """Whether every overload reads its argument. A function that is not known is taken to fill it."""
+        name = read_name(callee)
+        found = name and self.resolver.lookup.name(name, scope, END, types=False, search=False)
+        if isinstance(found, Named) and found.kind == "std":
+            return found.name not in _STANDARD_FILLERS
+        if not isinstance(found, list):
+            return isinstance(found, Builtin | Named)
+        verdicts = []
+        for entity in found[:_MAX_OVERLOADS]:
+            syntax = entity.syntax
+            if not isinstance(syntax, FunctionSyntax):
+                return isinstance(syntax, TagSyntax | AliasSyntax)  # A conversion reads; a callback may not.
+            inner = placeholders(entity.scope, syntax.head.template)
+            for _, type_ in self.types.parameters(syntax.signature, inner, entity.position)[index : index + 1]:
+                plain = unaliased(type_)
+                writable = isinstance(plain, Pointer | Reference) and not is_const(plain.target)
+                verdicts.append(not writable or self.reads_parameter(entity, index, type_))
+        return bool(verdicts) and all(verdicts)
 
     def _add_locals(self, body: Words, scope: Bindings) -> None:
         """A local whose type is not clear, or whose name is declared twice, still hides a field or a global."""

@@ -28,6 +28,8 @@ class Classes:
     def __init__(self, resolver: Resolver) -> None:
         self.resolver = resolver
         self._homes: dict[tuple[Named | None, str], tuple[Scope, str]] = {}
+        self._explicit: dict[Entity, int] = {}
+        """The hash of each explicit specialisation's arguments, to pass quickly over those that do not fit."""
         self._instances: dict[Named, ClassScope | None] = {}
 
     def remember(self, type_: Named, scope: Scope, name: str) -> None:
@@ -104,9 +106,12 @@ class Classes:
         arguments = tuple(item for value in bindings.values.values() for item in _items(value))
         if len(arguments) > len(type_.args or ()):  # Every spelling shares the instance that spells the defaults out.
             return self.class_scope(replace(type_, args=arguments))
+        digest = hash(tuple(map(canonical_argument, arguments)))
         best: tuple[int, Entity, Scope] | None = None
         for entity in declarations:
             syntax = entity.syntax
+            if self._explicit.get(entity, digest) != digest:
+                continue
             if syntax.arguments is not None and isinstance(syntax, ClassSyntax) and syntax.defined:
                 match = self._match(entity, templates, arguments)
                 if match and (best is None or match[0] > best[0]):
@@ -133,8 +138,10 @@ class Classes:
             return None
         if types.doubts != doubts:
             raise _UndecidedError
-        substituted = (item for value in complete.values.values() for item in _items(value))
-        if list(map(canonical_argument, substituted)) != list(map(canonical_argument, arguments)):
+        substituted = tuple(canonical_argument(item) for value in complete.values.values() for item in _items(value))
+        if not parameters:
+            self._explicit[entity] = hash(substituted)
+        if substituted != tuple(map(canonical_argument, arguments)):
             return None
         return sum(map(specificity, pattern)) - len(parameters) + 1000 * (not parameters), scope
 

@@ -16,7 +16,8 @@ _RULING = frozenset("-=*/#~")
 _DECORATED = re.compile(r"^\s*[-=*/#~]{4,}\s*|\s*[-=*/#~]{4,}$")
 _LICENCE = re.compile(r"copyright\s*(?:\(c\)|©|\d{4})|SPDX-License|all rights reserved|licensed under", re.IGNORECASE)
 _NOT_ABOUT_IT = re.compile(r"[@\\](?:file|mainpage|page|defgroup|addtogroup|name)\b")
-_TOOL_NOTE = re.compile(r"NOLINT|clang-format o|cppcheck-|IWYU pragma|namespace\b[\w: ]*$")
+_NOT_PROSE = re.compile(r"NOLINT|clang-format o|cppcheck-|IWYU pragma|namespace\b[\w: ]*$|[@\\][a-z]\w*(?:\{[^}]*\})?$")
+"""Notes for tools, and a project's own Doxygen command alone on its line."""
 _COMMAND = re.compile(r"[@\\]([a-z]+|[{}])(?![\w:\\])(?:\s*\[([a-z, ]*)\])?[ \t]*")
 _PARAMETER = re.compile(r"((?:[\w.]|::)+(?:,\w+)*)[ \t]*(?:[-:](?!\S))?[ \t]*(.*)")
 _INLINE_CODE = re.compile(r"(?<![\w\\:])[@\\][cp] +([^\s,;]*[^\s,;.:)]|\w+\(\))")
@@ -24,6 +25,7 @@ _INLINE_PLAIN = re.compile(
     r"(?<![\w\\:])[@\\](?:(?:a|b|e|em|ref|link) +|(?:endlink|n)\b(?!\S)|f[$\[\]])|(?<![\w>:])::(?=[a-zA-Z])"
     r"|</?(?:b|i|em|p|br|ul|ol|strong|sub|sup|pre|a(?: href=[^>]*)?)/?>|</li>"
 )
+_ENTITY = re.compile(r"&((?:minus|deg|plusmn|times|infin|le|ge|ne|lt|gt|amp|[mn]dash|nbsp|pi|alpha|beta|phi|theta);)")
 _HTML_CODE = re.compile(r"</?(?:code|tt)>")
 
 _SECTIONS = (
@@ -114,17 +116,17 @@ class _Page:
             self.body.append("")
         elif self.verbatim:
             self.body.append(f"    {line}")
-        elif (command and self._command(command[1], command[2] or "", stripped[command.end() :])) or _TOOL_NOTE.match(
-            stripped
-        ):
+        elif not (command and self._command(command[1], command[2] or "", stripped[command.end() :])):
+            self._add_prose(line, stripped)
+
+    def _add_prose(self, line: str, stripped: str) -> None:
+        if _NOT_PROSE.match(stripped):
             return
-        elif self.section is not None:
+        if self.section is not None:
             self.section.append(self.indent + _inline(stripped))
         else:
-            self.section = None
-            self.body.append(
-                _inline(_DECORATED.sub("", line) if stripped[0] in _RULING or stripped[-1] in _RULING else line)
-            )
+            ruled = stripped[0] in _RULING or stripped[-1] in _RULING
+            self.body.append(_inline(_DECORATED.sub("", line) if ruled else line))
 
     def _command(self, name: str, option: str, rest: str) -> bool:
         rest = _inline(rest)
@@ -152,6 +154,10 @@ class _Page:
 
 
 def _inline(text: str) -> str:
+    if "&" in text and _ENTITY.search(text):
+        from html.entities import html5
+
+        text = _ENTITY.sub(lambda match: html5.get(match[1], match[0]), text)
     if "\\" not in text and "@" not in text and "<" not in text and "::" not in text:
         return text
     text = _HTML_CODE.sub("`", _INLINE_CODE.sub(r"`\1`", text)).replace("<li>", "- ")

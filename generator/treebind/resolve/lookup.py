@@ -41,6 +41,7 @@ if TYPE_CHECKING:
     from treebind.preprocess import Chunk
     from treebind.resolve.resolver import Resolver
 
+_MANY_OVERLOADS = 64
 _TYPES = (TagSyntax, AliasSyntax)
 _TYPE_LIKE = (*_TYPES, NamespaceAlias, UsingSyntax)
 
@@ -63,6 +64,8 @@ class Lookup:
         early, loaded = self.too_early, self.loader.count
         found = self._attempt(name, scope, at, types)
         if len(name.parts) > 1:
+            if found is None and self._is_in_class(name, scope, at):
+                return None
             for part in name.parts[1:] if found is None else ():
                 self.loader.need(part.name)
             if self.loader.count != loaded:  # A nearer namespace of the first name may have appeared.
@@ -76,6 +79,11 @@ class Lookup:
                 if (found := self._attempt(name, scope, END, types)) is not None:
                     break
         return found
+
+    def _is_in_class(self, name: Name, scope: Scope, at: int) -> bool:
+        """Whether the name would be a member of a known type, to which no other header can add."""
+        owner = self._attempt(Name(name.parts[:-1], name.rooted, origin=name.origin), scope, at, True)
+        return owner is not None and not isinstance(owner, Namespace)
 
     def _forwarding(self, name: Name) -> Iterator[Chunk]:
         for part in name.parts:
@@ -211,8 +219,13 @@ class Lookup:
         return False
 
     def _choose(self, entities: list[Entity], scope: Scope, at: int, types: bool) -> Meaning:
-        if len(entities) == 1 and entities[0].position < at and isinstance(entities[0].syntax, _TYPES):
-            return entities[:]
+        first = entities[0]
+        if len(entities) > _MANY_OVERLOADS and not types and isinstance(first.syntax, FunctionSyntax):
+            return None if _is_special(first) else entities
+        if first.position < at and isinstance(
+            first.syntax, _TYPES if len(entities) == 1 else ClassSyntax if types else ()
+        ):
+            return [first]
         in_class = isinstance(scope, ClassScope)
         visible = []
         for entity in entities:
@@ -268,11 +281,15 @@ class Lookup:
                     return found
         if not syntax.bases:
             return None
-        seen = {scope} if seen is None else seen
+        if (name, types) in scope.inherited:
+            return scope.inherited[name, types]
+        seen, found = {scope} if seen is None else seen, None
         for base in self.resolver.classes.bases(scope):
             if (found := self._in_base(unqualified(base), name, types, seen)) is not None:
-                return found
-        return None
+                break
+        if found is not None or not self.resolver.depth:  # Deeper down, some bases may not be known yet.
+            scope.inherited[name, types] = found
+        return found
 
     def _in_base(self, base: Type, name: str, types: bool, seen: set[Scope]) -> Meaning:
         if not isinstance(base, Named):

@@ -89,7 +89,7 @@ class Namespace(Scope):
 
 
 class ClassScope(Scope):
-    __slots__ = ("bases", "entity", "friends", "has_open_members", "members", "syntax", "type")
+    __slots__ = ("bases", "entity", "friends", "has_open_members", "inherited", "members", "syntax", "type")
 
     def __init__(self, parent: Scope, entity: Entity, syntax: ClassSyntax, type_: Named) -> None:
         super().__init__(parent, type_.name if syntax.name else parent.name)
@@ -97,6 +97,7 @@ class ClassScope(Scope):
         self.syntax = syntax
         self.type = type_
         self.bases: list[tuple[BaseSyntax, Type]] | None = None
+        self.inherited: dict[tuple[str, bool], Meaning] = {}
         self.members: list[Entity] = []
         self.friends: list[Entity] = []
         self.has_open_members = False

@@ -104,6 +104,16 @@ _TESTS: dict[str, Callable[[Type], bool]] = {
     "is_enum": lambda t: isinstance(t, Named) and t.kind == "enum",
 }
 
+_OF_EVERY_SCALAR = (
+    "is_trivial",
+    "is_standard_layout",
+    "is_pod",
+    "is_scalar",
+    "is_copy_",
+    "is_move_",
+    "is_nothrow_move_",
+)
+
 Underlying = Callable[[Type], Type | None]
 
 
@@ -201,8 +211,12 @@ def _trait_value(trait: str, arguments: tuple[Type | ValueArgument, ...]) -> Val
         return None
     if trait == "is_same":
         return Value(BOOL, canonical(first) == canonical(last))
+    if trait.startswith(_OF_EVERY_SCALAR):
+        plain = unaliased(first)
+        scalar = isinstance(plain, Builtin | Pointer) or _TESTS["is_enum"](plain)
+        return Value(BOOL, True) if scalar and len(arguments) == 1 and not is_const(plain) else None
     if trait == "is_const":
-        return Value(BOOL, getattr(unaliased(first), "const", False))
+        return Value(BOOL, is_const(first))
     return Value(BOOL, _TESTS[trait](unqualified(first))) if trait in _TESTS else None
 
 

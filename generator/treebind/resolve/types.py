@@ -194,7 +194,7 @@ class Types:
 
     def _unknown(self, name: Name, scope: Scope, at: int) -> Type:
         self.failures += len(name.parts) > 1
-        if name.origin is not None:
+        if name.origin is not None or not name.parts:
             return Opaque("::".join(("decltype(...)", *(part.name for part in name.parts))), "decltype")
         first = name.parts[0]
         if first.name in _OBJECTIVE_C and len(name.parts) == 1:

@@ -32,6 +32,7 @@ class Unit:
     def __init__(self, source: Preprocessed, diagnostics: Diagnostics) -> None:
         self.source = source
         self._resolver = Resolver(source, diagnostics)
+        self._defined: dict[object, bool] = {}
         self._root = self._resolver.loader.root
         self._resolver.loader.load_inputs()
 
@@ -70,8 +71,11 @@ class Unit:
     def _is_not_defined_elsewhere(self, entity: Entity) -> bool:
         if not isinstance(entity.syntax, TagSyntax) or entity.syntax.defined:
             return True
-        group = self._resolver.redeclarations.of(entity)
-        return not any(isinstance(other.syntax, TagSyntax) and other.syntax.defined for other in group)
+        key = entity.scope, entity.syntax.name, entity.syntax.arguments
+        if key not in self._defined:
+            group = self._resolver.redeclarations.of(entity)
+            self._defined[key] = any(isinstance(other.syntax, TagSyntax) and other.syntax.defined for other in group)
+        return not self._defined[key]
 
     def rows(self, include_dirs: Iterable[str] = ()) -> list[Row]:
         """What `parse --format list` prints. This is much quicker than `declarations`."""
@@ -99,6 +103,8 @@ class Unit:
         loader.need(simple)
         scope = lookup.scope_named(Name(tuple(map(Part, outer)), rooted=True), self._root, END)
         if isinstance(scope, Namespace) and simple in scope.children:
+            return ()
+        if scope is None and lookup.name(Name(tuple(map(Part, outer)), rooted=True), self._root, END, types=True):
             return ()
         if not isinstance(scope, ClassScope | EnumScope):
             # Overloads may be anywhere, and so may the namespace.
