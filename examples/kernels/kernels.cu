@@ -11,7 +11,8 @@ __global__ void saxpy(int n, float a, const float* x, float* y) {
 }
 
 __global__ void transform(int n, Affine map, float* values) {
-  if (const int i = thread_index(); i < n) values[i] = fminf(fmaxf(map.scale * values[i] + map.shift, map.low), map.high);
+  if (const int i = thread_index(); i < n)
+    values[i] = fminf(fmaxf(map.scale * values[i] + map.shift, map.low), map.high);
 }
 
 template <class T>

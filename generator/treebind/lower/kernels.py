@@ -72,12 +72,13 @@ def bind_kernel(context: Context, function: Function, site: Site) -> Binding:
 
     failure, kernel = status_key(context, _FAILURE), _declare_address(call, site, steps)
     given = {index: argument for step in steps for index, argument in step.arguments.items()}
+    passed = [f"{context.casters[kernel].cpp}()", *(given[index] for index in sorted(given))]
     types = ", ".join(context.types.spell(_decayed(parameter.type)) for parameter in function.parameters)
     name, error = string_literal(function.simple_name), f"tb::exception_type<{context.statuses[failure].tag}>"
     statements = (
         f"tb::cuda::Launch launch({name}, {error}, {', '.join(_OPTION_NAMES)});",
         *(statement for step in steps for statement in step.before),
-        f"launch.run<{types}>({', '.join([f'{context.casters[kernel].cpp}()', *(given[at] for at in sorted(given))])});",
+        f"launch.run<{types}>({', '.join(passed)});",
     )
     wires = [f"{taken.wire} {taken.variable}" for _, taken in inputs] + [f"{cpp} {p.name}" for p, cpp, _ in _OPTIONS]
     glue = CallGlue(

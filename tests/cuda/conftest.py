@@ -1,0 +1,42 @@
+"""These tests need the CUDA toolkit, and those that ask for `gpu` a device too."""
+
+import ctypes
+from functools import cache
+
+import pytest
+
+from treebind.config.places import cuda_home
+
+
+@cache
+def _has_gpu():
+    try:
+        return ctypes.CDLL("libcuda.so.1").cuInit(0) == 0
+    except OSError:
+        return False
+
+
+@pytest.fixture(scope="session")
+def toolkit():
+    if cuda_home() is None:
+        pytest.skip("needs the CUDA toolkit")
+
+
+@pytest.fixture(scope="session")
+def gpu():
+    if not _has_gpu():
+        pytest.skip("needs a GPU")
+
+
+@pytest.fixture(scope="session")
+def no_gpu():
+    if _has_gpu():
+        pytest.skip("needs a machine without a GPU")
+
+
+@pytest.fixture(scope="session")
+def torch(gpu):
+    module = pytest.importorskip("torch")
+    if not module.cuda.is_available():
+        pytest.skip("needs PyTorch built for CUDA")
+    return module

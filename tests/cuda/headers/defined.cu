@@ -1,0 +1,3 @@
+#include "defined.cuh"
+
+__global__ void negate(int* x) { *x = -*x; }
