@@ -4,7 +4,7 @@ import pytest
 
 from treebind.model.declarations import Alias, Function, Record, Variable
 from treebind.model.spelling import spell
-from treebind.model.types import Aliased, Builtin, Named, Pointer
+from treebind.model.types import Aliased, Builtin, Named, Opaque, Pointer
 
 
 @pytest.mark.parametrize(
@@ -88,6 +88,16 @@ def test_typedefs_of_tags(read):
 
 def test_an_alias_is_kept_in_the_type(read):
     assert read("using Id = int; const Id f();")["f"].result == Aliased("Id", Builtin("int"), const=True)
+
+
+def test_a_vector_typedef_is_not_its_element(read):
+    result = read("typedef float Four __attribute__((vector_size(16))); Four f();")["f"].result
+    assert result == Aliased("Four", Opaque("Four", "unreadable"))
+
+
+def test_c_parameters_may_have_the_names_of_keywords(read):
+    function = read("void f(int class, const char *restrict new, int rest[static 2]);")["f"]
+    assert [spell(p.type, p.name) for p in function.parameters] == ["int class", "const char* new", "int rest[]"]
 
 
 def test_a_variable_is_told_from_a_function(read):

@@ -52,6 +52,7 @@ VOID = Builtin("void")
 POINTER_OPERATORS = frozenset({"*", "&", "&&", "^"})
 _REMEMBERED = 1 << 17
 _SPELLINGS = {"_Bool": "bool", "__int64": "long long", "__signed__": "signed", "__signed": "signed"}
+_NAMES_IN_C = frozenset({"class", "new", "delete", "this", "template", "namespace", "private", "public", "try"})
 _BEFORE_TYPE_NAME = CLASS_KEYS | {"::", "typename", "template"}
 
 
@@ -106,7 +107,7 @@ def _drop(words: Words, indexes: Sequence[int], with_arguments: bool) -> Words:
 
 def _split_name(words: Words) -> Declarator | None:
     """Take a trailing name off first, so that `T a` and `T b` share a type."""
-    if len(words) > 1 and is_name(words[-1]) and words[-2] not in _BEFORE_TYPE_NAME:
+    if len(words) > 1 and (is_name(words[-1]) or words[-1] in _NAMES_IN_C) and words[-2] not in _BEFORE_TYPE_NAME:
         found = _parse(words[:-1])
         if found and not found.name and words[-2] not in (")", "]"):
             return Declarator(found.type, words[-1])

@@ -118,7 +118,8 @@ def string_literal(words: list[str]) -> Value:
             data += text.partition("(")[2].rpartition(")")[0].encode(errors="replace")
         else:
             data += _unescape(text, character != "char")
-    type_ = Pointer(Builtin(character, const=True))
+    # The type of `u8""` depends on the standard.
+    type_ = None if any(word.startswith("u8") for word in words) else Pointer(Builtin(character, const=True))
     try:
         return Value(type_, data.decode())
     except UnicodeDecodeError:

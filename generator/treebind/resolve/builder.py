@@ -72,6 +72,7 @@ class Builder:
         self.comments = Comments(resolver.source)
         self.redeclarations = resolver.redeclarations
         self.function_templates: dict[Function, list[Entity]] = {}
+        self._expressions: dict[tuple[Words, Type, Scope | None], Expression] = {}
         self._records: dict[ClassScope, Record] = {}
 
     def build_all(self, entities: Iterable[Entity]) -> list[Declaration]:
@@ -155,8 +156,14 @@ class Builder:
     def expression(self, words: Words, type_: Type, scope: Scope, at: int) -> Expression:
         if scope.dependent:
             return Expression(join(words))
-        value = self.resolver.values.initial(words, type_, scope, at)
-        return Expression(join(words), qualified_code(self.resolver, words, scope, at), value.constant, value.null)
+        key = words, type_, scope if any(map(is_name, words)) else None
+        if key not in self._expressions:
+            value, code = (
+                self.resolver.values.initial(words, type_, scope, at),
+                qualified_code(self.resolver, words, scope, at),
+            )
+            self._expressions[key] = Expression(join(words), code, value.constant, value.null)
+        return self._expressions[key]
 
     def function(self, entity: Entity, group: list[Entity], scope: Scope | None = None) -> Function:
         """`scope` binds a template's parameters."""
@@ -266,7 +273,7 @@ class Builder:
         common = self._common(entity, [entity])
         if not syntax.head.template:
             self.types.apply([entity], None)  # In order, so that a long chain of aliases needs no deep recursion.
-        target = self.types.resolve(syntax.type, placeholders(entity.scope, syntax.head.template), entity.position)
+        target = self.types.alias_target(syntax, placeholders(entity.scope, syntax.head.template), entity.position)
         return () if self.redeclarations.names_itself(entity, syntax) else (Alias(**common, target=target),)
 
     def _using(self, entity: Entity, syntax: UsingSyntax) -> Using:

@@ -69,6 +69,8 @@ _COMPILER_TYPES: dict[str, Type] = {
     "__int128_t": Builtin("__int128"),
     "__uint128_t": Builtin("unsigned __int128"),
 }
+_TYPE_ATTRIBUTES = frozenset({"vector_size", "ext_vector_type", "neon_vector_type", "mode"})
+"""These make a typedef another type than the one that it spells."""
 _OBJECTIVE_C = frozenset({"id", "instancetype", "SEL"})
 
 
@@ -272,10 +274,15 @@ class Types:
                 if not entered:
                     return Opaque(name, "unreadable")
                 outer, self.current = self.current, entity
-                target = self.resolve(syntax.type, entity.scope, entity.position)
+                target = self.alias_target(syntax, entity.scope, entity.position)
                 self.current = outer
             entity.type = _aliased(name, target)
         return entity.type
+
+    def alias_target(self, syntax: AliasSyntax, scope: Scope, at: int) -> Type:
+        if any(attribute[0].strip("_") in _TYPE_ATTRIBUTES for attribute in syntax.head.attributes):
+            return Opaque(scope.qualify(syntax.name), "unreadable")
+        return self.resolve(syntax.type, scope, at)
 
     def arguments(self, arguments: tuple[Argument, ...], scope: Scope, at: int) -> tuple[Type | ValueArgument, ...]:
         found = []
