@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <string>
 
+#include "backend/driver_call.h"
 #include "backend/kernels.h"
 
 namespace treebind_cuda::detail::cuda {
@@ -173,7 +174,7 @@ class CudaBackend final : public Backend {
 
   void* reserve_addresses(std::size_t size) override {
     const RelaxedCapture relaxed;
-    set_device(current_device());  // the driver's functions do not bind a context to the thread
+    prepare_thread();
     CUdeviceptr address = 0;
     const CUresult result = TREEBIND_CUDA_DRIVER(cuMemAddressReserve)(&address, size, 0, 0, 0);
     if (result == CUDA_ERROR_OUT_OF_MEMORY) return nullptr;
@@ -188,6 +189,7 @@ class CudaBackend final : public Backend {
 
   bool map_page(int device, void* address, std::size_t size, PageHandle& page) override {
     const RelaxedCapture relaxed;
+    prepare_thread();
     const CUmemAllocationProp memory = memory_of(device);
     CUmemGenericAllocationHandle handle = 0;
     CUresult result = TREEBIND_CUDA_DRIVER(cuMemCreate)(&handle, size, &memory, 0);
@@ -265,9 +267,8 @@ class CudaBackend final : public Backend {
   }
 
   void record_event(EventHandle event, StreamHandle stream) override {
-    const CUresult result = TREEBIND_CUDA_DRIVER(cuEventRecord)(event_of(event), native(stream));
-    if (result != CUDA_ERROR_INVALID_CONTEXT) return check(result, "cuEventRecord");
-    check(cudaEventRecord(event_of(event), native(stream)), "cudaEventRecord");  // binds a context to a new thread
+    call_in_context("cuEventRecord",
+                    [&] { return TREEBIND_CUDA_DRIVER(cuEventRecord)(event_of(event), native(stream)); });
   }
 
   bool query_event(EventHandle event) override {
@@ -320,6 +321,7 @@ class CudaBackend final : public Backend {
 
   CaptureStatus capture_status(StreamHandle stream) override {
     // Every allocation and launch asks, and the driver gives the usual answer much sooner than the runtime.
+    prepare_thread();
     CUstreamCaptureStatus quick = CU_STREAM_CAPTURE_STATUS_ACTIVE;
     const CUresult result = TREEBIND_CUDA_DRIVER(cuStreamIsCapturing)(native(stream), &quick);
     if (result == CUDA_SUCCESS && quick == CU_STREAM_CAPTURE_STATUS_NONE) return {};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <pybind11/pybind11.h>
+#include <unistd.h>
 
 #include <system_error>
 
@@ -51,7 +52,14 @@ inline void set_up_module(pybind11::module_& module) {
   interpreter.unlock = []() -> void* {
     return Py_IsInitialized() && PyGILState_Check() ? PyEval_SaveThread() : nullptr;
   };
-  interpreter.relock = [](void* saved) { PyEval_RestoreThread(static_cast<PyThreadState*>(saved)); };
+  interpreter.relock = [](void* saved) {
+    try {
+      PyEval_RestoreThread(static_cast<PyThreadState*>(saved));
+    } catch (...) {
+      // At exit, Python ends a daemon thread by unwinding it from here, which a destructor cannot allow.
+      for (;;) pause();
+    }
+  };
   interpreter.stack = python_stack;
   interpreter.torch_is_capturing = python::torch_is_capturing;
   interpreter.warn = [](const std::string& message) {

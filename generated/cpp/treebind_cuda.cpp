@@ -605,7 +605,7 @@ void define_treebind_cuda_history_h() {
   const py::handle scope = tb::scope_at("");
   tb::def(scope, "record_memory_history", tb::Role::kFunction,
       [](tb::Bool enabled, int64_t max_entries, tb::Bool stacks) { ::treebind_cuda::record_memory_history(enabled.value, max_entries, stacks.value); },
-      {"(enabled: bool = True, max_entries: int = 1000000, stacks: bool = True) -> None", {{"enabled", tb::value(true)}, {"max_entries", tb::value(1000000)}, {"stacks", tb::value(true)}},
+      {"(enabled: bool = True, max_entries: int = 100000, stacks: bool = True) -> None", {{"enabled", tb::value(true)}, {"max_entries", tb::value(100000)}, {"stacks", tb::value(true)}},
       "Starts a new history of the allocator's last `max_entries` steps on each device, with Python stacks if `stacks`.\n"
       "With `enabled` false, stops and forgets it."});
   tb::def(scope, "memory_snapshot", tb::Role::kFunction,
@@ -912,6 +912,10 @@ void define_Array() {
       [](const ::treebind_cuda::Array& self, int device) { return self.to(device); },
       {"(device: int) -> Array", {{"device"}},
       "A copy on a device, which may be this one."});
+  tb::def(scope, "__copy__", tb::Role::kMethod,
+      [](const ::treebind_cuda::Array& self) { return self.clone(); },
+      {"() -> Array", {},
+      "A copy in the same kind of memory. In C++, copying an Array only makes another view."});
   tb::def(scope, "pin_memory", tb::Role::kMethod,
       [](const ::treebind_cuda::Array& self) { return self.pin_memory(); },
       {"() -> Array", {},
@@ -932,12 +936,6 @@ void define_Array() {
   tb::def(scope, "__repr__", tb::Role::kMethod,
       [](const ::treebind_cuda::Array& self) { return self.to_string(); },
       {"() -> str"});
-  tb::def(scope, "__copy__", tb::Role::kMethod,
-      [](const ::treebind_cuda::Array& self) { return tb::copy_of(self); },
-      {"() -> Array"});
-  tb::def(scope, "__deepcopy__", tb::Role::kMethod,
-      [](const ::treebind_cuda::Array& self, py::handle) { return tb::copy_of(self); },
-      {"(memo: object, /) -> Array", {{"memo", nullptr, tb::Parameter::kPositional}}});
   tb::export_tensor(tb::typed<::treebind_cuda::Array>(scope), &::treebind_cuda::Array::export_view);
 }
 

@@ -325,6 +325,9 @@ class Array:
     def to(self, device: int) -> Array:
         """A copy on a device, which may be this one."""
 
+    def __copy__(self) -> Array:
+        """A copy in the same kind of memory. In C++, copying an Array only makes another view."""
+
     def pin_memory(self) -> Array:
         """A copy in pinned host memory. It is complete once the current stream has caught up."""
 
@@ -351,8 +354,6 @@ class Array:
     @property
     def __cuda_array_interface__(self) -> dict[str, object]: ...
     def __repr__(self) -> str: ...
-    def __copy__(self) -> Array: ...
-    def __deepcopy__(self, memo: object, /) -> Array: ...
 
 class PoolCheckpoint:
     """The allocations that were live in a pool at one moment. It keeps the pool alive."""
@@ -865,7 +866,7 @@ def graph_pool_handle() -> MemPool:
 def get_include() -> str:
     """The folder to give a compiler so that it finds <treebind_cuda/philox.h>."""
 
-def record_memory_history(enabled: bool = True, max_entries: int = 1000000, stacks: bool = True) -> None:
+def record_memory_history(enabled: bool = True, max_entries: int = 100000, stacks: bool = True) -> None:
     """Starts a new history of the allocator's last `max_entries` steps on each device, with Python stacks if `stacks`.
     With `enabled` false, stops and forgets it.
     """

@@ -131,6 +131,9 @@ class Array {
   void copy_from(const ArrayView& source) const;
   /// A copy on a device, which may be this one.
   Array to(int device) const;
+  /// A copy in the same kind of memory. In C++, copying an Array only makes another view.
+  /// @treebind rename = "__copy__"
+  Array clone() const { return is_pinned() ? pin_memory() : to(device_); }
   /// A copy in pinned host memory. It is complete once the current stream has caught up.
   Array pin_memory() const;
   /// Waits for the current stream, and returns a copy in host memory.

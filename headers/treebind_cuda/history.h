@@ -80,7 +80,7 @@ struct Snapshot {
 
 /// Starts a new history of the allocator's last `max_entries` steps on each device, with Python stacks if `stacks`.
 /// With `enabled` false, stops and forgets it.
-void record_memory_history(bool enabled = true, std::int64_t max_entries = 1000000, bool stacks = true);
+void record_memory_history(bool enabled = true, std::int64_t max_entries = 100000, bool stacks = true);
 
 /// The allocator's present state, with the history if one is being recorded.
 Snapshot memory_snapshot();

@@ -6,6 +6,7 @@ import sys
 from textwrap import dedent
 
 import pytest
+
 import treebind_cuda as tc
 
 os.environ.setdefault("TREEBIND_CUDA_BACKEND", "cuda" if tc.driver_version() else "host")
@@ -20,6 +21,8 @@ def _reset_allocator(settings):
     tc.synchronize()
     tc.empty_cache()
     if tc.memory_reserved():
+        for name in ("last_value", "last_traceback", "last_exc"):  # the arrays of a test that failed
+            vars(sys).pop(name, None)
         gc.collect()
         tc.empty_cache()
     tc.reset_peak_memory_stats()

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
+
 import treebind_cuda as tc
 
 from .random_helpers import filled, holds

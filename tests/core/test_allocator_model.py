@@ -4,10 +4,11 @@ from contextlib import nullcontext
 from itertools import pairwise
 
 import pytest
-import treebind_cuda as tc
 from hypothesis import HealthCheck, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
+
+import treebind_cuda as tc
 
 MIB = 1 << 20
 SIZES = st.integers(1, 5000) | st.integers(MIB // 2, 3 * MIB) | st.integers(9 * MIB, 45 * MIB)

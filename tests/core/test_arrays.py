@@ -1,12 +1,14 @@
 """Arrays: fills, copies, views and exchange with NumPy."""
 
+import copy
 import weakref
 
 import numpy as np
 import pytest
-import treebind_cuda as tc
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
+import treebind_cuda as tc
 
 from .random_helpers import ON_GPU, filled, holds, needs_gpu, needs_host
 
@@ -109,6 +111,13 @@ def test_views_share_memory_and_outlive_close():
 def test_bad_input_is_refused(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+def test_a_copy_has_its_own_memory():
+    for array in (filled(1), filled(1).pin_memory()):
+        twin = copy.copy(array)
+        array.fill(2)
+        assert holds(twin, 1) and twin.device == array.device
 
 
 def test_an_overlapping_copy_changes_nothing():

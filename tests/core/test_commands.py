@@ -4,6 +4,7 @@ import threading
 
 import numpy as np
 import pytest
+
 import treebind_cuda as tc
 from treebind_cuda import SyncType
 

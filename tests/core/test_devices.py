@@ -4,6 +4,7 @@ import sys
 import threading
 
 import pytest
+
 import treebind_cuda as tc
 
 from .random_helpers import ON_GPU, filled, holds, needs_gpu
@@ -164,7 +165,8 @@ def test_exit_is_clean_with_live_objects_and_queued_work(run_script):
 
         def churn():
             while True:
-                tc.alloc(100).fill(1)
+                with tc.MemPool():  # always grows, and so releases the GIL
+                    tc.alloc(100).fill(1)
                 tc.current_stream().add_completed_handler(lambda: None)
                 tc.current_stream().synchronize()
 

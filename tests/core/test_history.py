@@ -5,6 +5,7 @@ import sys
 from contextlib import suppress
 
 import pytest
+
 import treebind_cuda as tc
 
 pytestmark = pytest.mark.usefixtures("fresh_allocator")

@@ -6,6 +6,7 @@ import types
 from pathlib import Path
 
 import pytest
+
 import treebind_cuda as tc
 
 from .random_helpers import filled, holds, needs_gpu, needs_host

@@ -3,6 +3,7 @@
 import threading
 
 import pytest
+
 import treebind_cuda as tc
 
 from .random_helpers import filled, holds

@@ -65,19 +65,12 @@ def memcheck(run_program):
 @needs_gpu
 @pytest.mark.parametrize("settings", ["", "caching:False"])
 def test_gpu_tests_are_clean_under_compute_sanitizer(memcheck, settings):
-    names = [
-        "arrays",
-        "commands",
-        "streams",
-        "pools",
-        "allocator",
-        "allocator_model",
-        "random",
-        "graphs",
-        "graph_programs",
-    ]
-    files = [HERE / f"test_{name}.py" for name in names]
-    assert "ERROR SUMMARY: 0 errors" in memcheck(settings, "-m", "pytest", "-q", "-p", "no:cacheprovider", *files)
+    own_code = sorted(path for path in HERE.glob("test_*.py") if "interop" not in path.name)
+    # The tool runs one kernel at a time, and is too slow for the tests that repeat thousands of times.
+    wanted = "not independently and not leak_nothing and not five_thousand"
+    output = memcheck(settings, "-m", "pytest", "-q", "--tb=short", "-p", "no:cacheprovider", "-k", wanted, *own_code)
+    print(output)
+    assert "ERROR SUMMARY: 0 errors" in output
 
 
 OVERRUN = """

@@ -5,6 +5,7 @@ import sys
 
 import pytest
 import torch
+
 import treebind_cuda as tc
 
 OURS = sys.argv[1:] == ["ours"]

@@ -160,7 +160,7 @@ struct HolderCaster : ValueCaster<Holder> {
   static Holder* find(py::handle source) {
     lifetimes::Objects* owners = lifetimes::as_instance(source.ptr()) ? lifetimes::patients_of(source.ptr()) : nullptr;
     if (!owners) return nullptr;
-    void* address = lifetimes::as_instance(source.ptr())->get_value_and_holder().value_ptr();
+    void* address = lifetimes::value_of(lifetimes::as_instance(source.ptr())).value_ptr();
     for (PyObject* owner : *owners) {
       if (!PyCapsule_IsValid(owner, typeid(Holder).name())) continue;
       auto* holder = static_cast<Holder*>(PyCapsule_GetPointer(owner, typeid(Holder).name()));

@@ -193,6 +193,8 @@ struct ZeroedStorage {
 inline py::detail::type_info* register_traits(py::handle type, bool trivial) {
   py::detail::type_info* info = py::detail::get_type_info(reinterpret_cast<PyTypeObject*>(type.ptr()));
   if (trivial) lifetimes::trivial_types().insert(info);
+  // pybind11 allocates raw storage when it reads an instance whose `__init__` never ran.
+  info->operator_new = [](std::size_t) -> void* { raise(PyExc_TypeError, "this object's __init__ was not called"); };
   // C++ keeps pointers to the type, whatever Python deletes from the module.
   type.inc_ref();
   return info;
@@ -309,7 +311,7 @@ py::object owned(const T* pointer) {
   py::detail::instance* instance = lifetimes::as_instance(result.ptr());
   if (instance && !instance->owned) {
     // Python had borrowed it before: that wrapper now becomes its owner.
-    py::detail::value_and_holder slot = instance->get_value_and_holder();
+    py::detail::value_and_holder slot = lifetimes::value_of(instance);
     slot.holder<py::smart_holder>().~smart_holder();
     slot.set_holder_constructed(false);
     instance->owned = true;

@@ -53,6 +53,10 @@ inline py::detail::instance* as_instance(PyObject* object) {
   return PyObject_TypeCheck(object, base) ? reinterpret_cast<py::detail::instance*>(object) : nullptr;
 }
 
+inline py::detail::value_and_holder value_of(py::detail::instance* instance) {
+  return {instance, py::detail::all_type_info(Py_TYPE(instance)).front(), 0, 0};
+}
+
 inline Objects* patients_of(PyObject* object) {
   if (!reinterpret_cast<py::detail::instance*>(object)->has_patients) return nullptr;
   auto& patients = py::detail::get_internals().patients;
@@ -119,7 +123,7 @@ void for_each_item(PyObject* object, const Visit& visit) {
 inline bool needs_storage_of(py::detail::instance* dependent, const py::detail::value_and_holder& handle) {
   const auto begin = reinterpret_cast<std::uintptr_t>(handle.value_ptr());
   const auto inside = [&](std::uintptr_t address) { return address - begin <= handle.type->type_size; };
-  const py::detail::value_and_holder own = dependent->get_value_and_holder();
+  const py::detail::value_and_holder own = value_of(dependent);
   if (!dependent->owned) return inside(reinterpret_cast<std::uintptr_t>(own.value_ptr()));
   if (!own.value_ptr() || !trivial_types().count(own.type)) return true;
   for (std::size_t at = 0; at + sizeof(void*) <= own.type->type_size; at += sizeof(void*)) {
@@ -136,7 +140,7 @@ inline void find_roots(PyObject* object, py::detail::instance* dependent, Object
   if (!instance) return add_unique(roots, object);
   Objects* owners = patients_of(object);
   if (instance->owned) {
-    const py::detail::value_and_holder value = instance->get_value_and_holder();
+    const py::detail::value_and_holder value = value_of(instance);
     const bool is_handle = owners && !retained_by(object) && trivial_types().count(value.type);
     if (!is_handle || !dependent || needs_storage_of(dependent, value)) return add_unique(roots, object);
   }
@@ -200,7 +204,7 @@ inline py::handle retention_of(PyObject* receiver, bool own_storage, PyObject*& 
   py::detail::instance* instance = receiver ? as_instance(receiver) : nullptr;
   if (!instance) return forever;
   // A handle forwards what it is given to the object that it stands for.
-  const bool forwards = !own_storage && trivial_types().count(instance->get_value_and_holder().type);
+  const bool forwards = !own_storage && trivial_types().count(value_of(instance).type);
   if (instance->owned) root = receiver;
   if (Objects* owners = !instance->owned || forwards ? patients_of(receiver) : nullptr) {
     const auto owner = std::find_if(owners->begin(), owners->end(), as_instance);
@@ -228,7 +232,7 @@ inline void retain(PyObject* receiver, PyObject* const* arguments, std::uint64_t
   }
   if (!slot) return;
   py::detail::instance* instance = receiver ? as_instance(receiver) : nullptr;
-  void* address = instance ? instance->get_value_and_holder().value_ptr() : nullptr;
+  void* address = instance ? value_of(instance).value_ptr() : nullptr;
   kept[py::make_tuple(reinterpret_cast<std::uintptr_t>(address), reinterpret_cast<std::uintptr_t>(slot))] = stored;
 }
 
@@ -236,7 +240,7 @@ inline void retain(PyObject* receiver, PyObject* const* arguments, std::uint64_t
 inline void invalidate(PyObject* object) {
   py::detail::instance* instance = as_instance(object);
   if (!instance || instance->owned) return;
-  py::detail::value_and_holder value = instance->get_value_and_holder();
+  py::detail::value_and_holder value = value_of(instance);
   if (!value.value_ptr()) return;
   py::detail::deregister_instance(instance, value.value_ptr(), value.type);
   value.set_instance_registered(false);
