@@ -153,10 +153,11 @@ def test_unparsed_text_can_be_allowed(changes, write_files, tmp_path):
     assert changes("old.h", "new.h", "--allow-unparsed") == ["added g new.h"]
 
 
-def test_a_lost_include_is_not_a_removal(run_cli, write_files, tmp_path):
+@pytest.mark.parametrize("include", [{}, {"new/size.h": "using Size = ;"}])
+def test_a_lost_or_broken_include_is_not_a_removal(run_cli, write_files, tmp_path, include):
     for side in ("old", "new"):
         write_files(tmp_path / side, {"a.h": '#include "size.h"\nint f(Size a); int g();'})
-    write_files(tmp_path, {"old/size.h": "using Size = int;"})
+    write_files(tmp_path, {"old/size.h": "using Size = int;", **include})
     run_cli("api", "old/a.h", "-o", "api.json", cwd=tmp_path)
     for old in ("old/a.h", "api.json"):
         assert "not known whether `f` changed" in run_cli("diff", old, "new/a.h", cwd=tmp_path, status=2).stderr

@@ -11,7 +11,7 @@ from treebind.cli.console import Console, wants_colour
 from treebind.diff import accept
 from treebind.diff.compare import compare
 from treebind.diff.formats import FORMATS, Diff
-from treebind.diff.sources import Reader, require_same_includes
+from treebind.diff.sources import Reader, require_known_types
 
 _FAILING_LEVELS = {"breaking": ("breaking",), "compatible": ("breaking", "compatible"), "never": ()}
 
@@ -43,7 +43,7 @@ def run(args: argparse.Namespace, console: Console) -> int:
     old, new = Reader(options.flags_from(args), console.diagnostics, args.allow_unparsed).pair(args.old, args.new)
     changes = [replace(c, location=old.place(new.place(c.location))) for c in compare(old.surface, new.surface)]
     if not args.allow_unparsed:
-        require_same_includes(old, new, changes)
+        require_known_types(old, new, changes)
     changes, stale = accept.apply(entries, changes)
     for entry in stale:
         message = f"this entry is stale: no change has the id {entry.id}"

@@ -7,6 +7,7 @@ from enum import Enum
 from typing import Literal
 
 from treebind.diagnostics import Location
+from treebind.surface.items import Outcome
 
 Level = Literal["breaking", "compatible"]
 Verdict = Literal["breaking", "compatible", "none"]
@@ -72,8 +73,8 @@ class Change:
     example: str = ""
     """For a break, Python code that worked and now fails or behaves differently."""
     location: Location | None = None
-    note: str = ""
-    """What only the headers can tell, and so is no part of the `id`."""
+    skip: Outcome | None = None
+    """Why a removed item is skipped, if it is still declared. Only headers can tell, so it is no part of the `id`."""
     accepted: str | None = None
     """The accept file's reason."""
 
@@ -85,7 +86,7 @@ class Change:
 
     @property
     def text(self) -> str:
-        return f"{self.message} ({self.note})" if self.note else self.message
+        return f"{self.message} (now skipped: {self.skip.detail or self.skip.reason})" if self.skip else self.message
 
 
 def verdict_of(changes: Sequence[Change]) -> Verdict:

@@ -336,8 +336,7 @@ class _Comparison:
         guess = "::" + change.name.replace(".", "::")  # A snapshot has no C++ names.
         for outcome in self.skipped:
             if outcome.name in names or (names == {""} and f"::{outcome.name}".endswith(guess)):
-                note = f"now skipped: {outcome.detail or outcome.reason}"
-                return replace(change, note=note, location=outcome.location)
+                return replace(change, skip=outcome, location=outcome.location)
         return change
 
 

@@ -220,13 +220,18 @@ def _with_own_includes(settings: Settings, own: str, other: str) -> Settings:
     return _with_includes(settings, twin)
 
 
-def require_same_includes(old: Side, new: Side, changes: list[Change]) -> None:
-    """A type from an include that one side cannot find is unknown there, and what uses it would read as removed."""
-    if old.missing_includes is None:
-        suspect = [change for change in changes if change.note]
-    else:
-        suspect = [change for change in changes if change.kind.level == "breaking"]
+def require_known_types(old: Side, new: Side, changes: list[Change]) -> None:
+    """If an include is lost or broken on the new side, its types are unknown, and what uses them reads as removed."""
+    suspects = [change for change in changes if change.skip and change.skip.reason == "unknown-type"]
     lost = (new.missing_includes or frozenset()) - (old.missing_includes or frozenset())
-    if lost and suspect:
-        message = f"the new side {min(lost)}, so it is not known whether `{suspect[0].name}` changed"
-        raise TreebindError("unparsed-header", message, fix="add its folder with -I, or pass --allow-unparsed")
+    if lost:
+        cause, fix = f"the new side {min(lost)}", "add its folder with -I"
+        if old.missing_includes is not None:
+            suspects += [change for change in changes if change.kind.level == "breaking"]
+    elif suspects and suspects[0].skip and not new.missing_includes:
+        cause, fix = suspects[0].skip.detail, "check that the new headers compile"
+    else:
+        return
+    if suspects:
+        message = f"{cause}, so it is not known whether `{suspects[0].name}` changed"
+        raise TreebindError("unparsed-header", message, suspects[0].location, f"{fix}, or pass --allow-unparsed")
