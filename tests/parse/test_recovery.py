@@ -41,6 +41,19 @@ def test_the_guess_keeps_the_type(read, text, result):
     assert (spell(function.result), len(function.guesses)) == (result, 1)
 
 
+def test_valid_code_is_never_guessed_at(read):
+    reading = read(
+        "struct DEVICE_INFO; struct S { struct DEVICE_INFO info; union { int i; } __u; struct T {} HOST_T; };"
+    )
+    assert [row.name for row in reading.headers.rows() if row.kind == "field"] == [
+        "S::HOST_T",
+        "S::__u",
+        "S::__u::i",
+        "S::info",
+    ]
+    assert reading.warnings == []
+
+
 def test_an_unreadable_declaration_harms_no_other(read):
     reading = read("""
         struct S {

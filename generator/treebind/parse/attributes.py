@@ -22,8 +22,10 @@ _MACRO = re.compile(
 )
 _DECORATION = re.compile(
     r"API|EXPORT|IMPORT|EXTERN|DECL|CALL|INLINE|DLL|PUBLIC|VISIB|DEPRECAT|ATTR|NODISCARD|UNUSED|RESTRICT|CONSTEXPR"
-    r"|NOEXCEPT|NOTHROW|HOST|DEVICE|PACKED|ALIGNED|^_"
+    r"|NOEXCEPT|NOTHROW|HOST|DEVICE|^_"
 )
+_EXPORT = re.compile(r"_(?:API|EXPORTS?|IMPORT|DECL|DLL|PUBLIC|VISIBLE)$")
+_AFTER_BODY = re.compile(r"PACKED|ALIGNED|DEPRECATED|ATTRIBUTE", re.IGNORECASE)
 
 
 def read_attribute(words: Sequence[str], index: int) -> tuple[int, list[Words]]:
@@ -63,3 +65,13 @@ def looks_like_macro(word: str) -> bool:
 def looks_like_decoration(word: str) -> bool:
     """Whether it is named as export and attribute macros are, and types are not."""
     return looks_like_macro(word) and _DECORATION.search(word) is not None
+
+
+def looks_like_export(word: str) -> bool:
+    """Surer than `looks_like_decoration`, for where the text is valid C++ too, as `struct LIB_API Name;` is."""
+    return looks_like_macro(word) and _EXPORT.search(word) is not None
+
+
+def looks_like_type_attribute(word: str) -> bool:
+    """Whether it is more likely an attribute than a variable in `struct S {} word;`."""
+    return looks_like_macro(word) and _AFTER_BODY.search(word) is not None

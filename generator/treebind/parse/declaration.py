@@ -7,8 +7,8 @@ from typing import Literal
 from treebind.parse.attributes import (
     ATTRIBUTE_STARTS,
     CUDA_QUALIFIERS,
-    looks_like_decoration,
     looks_like_macro,
+    looks_like_type_attribute,
     without_attributes,
 )
 from treebind.parse.cursor import Cursor, UnreadableError
@@ -437,7 +437,7 @@ class DeclarationReader:
         if self.tag is None or "typedef" in self.head.specifiers:
             return self.tag is not None and len(self.words) == self.tag_end
         rest = self.words[self.tag_end :]
-        if all(map(looks_like_decoration, rest)):
+        if all(map(looks_like_type_attribute, rest)):
             self.tag.head.guesses += tuple(rest)
             return True
         return False

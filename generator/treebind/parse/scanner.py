@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from treebind.parse.attributes import looks_like_decoration, looks_like_macro, without_attributes
+from treebind.parse.attributes import looks_like_decoration, looks_like_export, looks_like_macro, without_attributes
 from treebind.parse.cursor import Cursor, UnreadableError
 from treebind.parse.declaration import STATEMENT_STARTS, DeclarationReader, StrayMacros
 from treebind.parse.grammar import read_argument, read_declarator, read_name, read_parameter
@@ -351,13 +351,13 @@ def _tag(cursor: Cursor, shared: Head) -> TagSyntax | None:
 def _declares_tag(cursor: Cursor, names: list[Words], key: str, head: Head) -> bool:
     word = cursor.word
     if word == ";":
-        decorated = all(looks_like_decoration(name[0]) for name in names[:-1]) and "typedef" not in head.specifiers
-        return bool(names) and decorated and (len(names) == 1 or not names[0][0].startswith("_"))
+        macro = looks_like_macro if key == "class" else looks_like_export
+        return bool(names) and all(macro(name[0]) for name in names[:-1]) and "typedef" not in head.specifiers
     if word == ":":
         return not cursor.words[cursor.index + 1][:1].isdigit()
     if word != "{":
         return False
-    if len(names) < 2 or any(looks_like_decoration(name[0]) for name in names):
+    if len(names) < 2 or any(looks_like_export(name[0]) for name in names):
         return True
     # `struct Point origin {1, 2};` defines a variable, and `struct Api Point { int x; };` a class.
     body = cursor.words[cursor.index : cursor.closers.get(cursor.index, cursor.index)]
