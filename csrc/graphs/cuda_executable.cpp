@@ -48,9 +48,9 @@ class CudaExecutable final : public Executable {
     for (std::size_t index = 0; index < pages.size(); ++index) {
       void* argument = const_cast<SeedPage*>(&pages[index]);
       const CUDA_KERNEL_NODE_PARAMS parameters = head_parameters(head_kernel_, argument);
-      cuda::call_in_context("cuGraphExecKernelNodeSetParams", [&] {
-        return TREEBIND_CUDA_DRIVER(cuGraphExecKernelNodeSetParams)(executable_, heads_[index], &parameters);
-      });
+      cuda::ensure_context();  // without one, this call crashes instead of failing
+      check(TREEBIND_CUDA_DRIVER(cuGraphExecKernelNodeSetParams)(executable_, heads_[index], &parameters),
+            "cuGraphExecKernelNodeSetParams");
     }
     cuda::call_in_context("cuGraphLaunch",
                           [&] { return TREEBIND_CUDA_DRIVER(cuGraphLaunch)(executable_, cuda::native(stream)); });

@@ -1,3 +1,4 @@
+import ctypes
 import gc
 import re
 import threading
@@ -8,7 +9,7 @@ import pytest
 
 import treebind_cuda as tc
 
-from .random_helpers import filled, holds, load_example, same, uniform
+from .random_helpers import filled, holds, load_example, needs_gpu, same, uniform
 
 
 def in_another_thread(work):
@@ -232,6 +233,17 @@ def test_a_new_thread_can_begin_with_a_replay_or_a_draw():
         assert same(out, uniform(twin))
 
 
+@needs_gpu
+def test_replays_and_draws_go_on_after_another_library_unbinds_the_context():
+    graph, generator, twin = tc.Graph(), tc.Generator(1), tc.Generator(1)
+    with tc.graph(graph):
+        out = uniform(generator)
+    for call in (graph.replay, graph.replay, lambda: generator.uniform(out)):
+        assert ctypes.CDLL("libcuda.so.1").cuCtxSetCurrent(None) == 0
+        call()
+        assert same(out, uniform(twin))
+
+
 def test_other_threads_work_on_during_a_global_capture():
     graph, generator, busy, stop = tc.Graph(), tc.Generator(1), tc.Stream(), threading.Event()
     event = busy.record_event()
@@ -266,8 +278,10 @@ def test_threads_capture_at_the_same_time():
         graph = tc.Graph()
         with tc.graph(graph):
             together.wait()
-            out = uniform(tc.Generator(seed))
-            together.wait()
+            try:
+                out = uniform(tc.Generator(seed))
+            finally:
+                together.wait()
         graph.replay()
         return same(out, uniform(tc.Generator(seed)))
 
