@@ -65,6 +65,11 @@ def test_redeclarations_merge_across_spellings(read):
     assert [record.complete for record in reading.named("S::Inner")] == [True]
 
 
+def test_a_definition_finds_its_inline_namespace(read):
+    reading = read("namespace lib { inline namespace v2 { void f(); } } inline void lib::f() {}")
+    assert [(d.name, d.defined) for d in reading.all] == [("lib::v2::f", True)]
+
+
 def test_friends_belong_to_the_namespace(read):
     record = read("namespace n { class S { friend bool operator==(S, S) { return true; } friend class T; }; }")["n::S"]
     assert record.members == ()
@@ -132,6 +137,8 @@ def test_a_function_renamed_by_a_macro_remembers_its_name(read):
         ("std::vector<int> = {3}", "{3}", None),
         ("unsigned = Size(3)", "::n::S::Size(3)", 3),
         ("int = 1 / 0", "1 / 0", None),
+        ("bool = usual() == 1", "::n::usual() == 1", None),
+        ('int = "abc"[1]', '"abc"[1]', 98),
     ],
 )
 def test_default(read, parameter, code, value):

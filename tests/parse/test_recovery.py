@@ -43,10 +43,11 @@ def test_the_guess_keeps_the_type(read, text, result):
 
 def test_valid_code_is_never_guessed_at(read):
     reading = read(
-        "struct DEVICE_INFO; struct S { struct DEVICE_INFO info; union { int i; } __u; struct T {} HOST_T; };"
+        "struct DEVICE_INFO; struct S { struct DEVICE_INFO info; union { int i; } __u; struct T {} HOST_T; DWORD ID; };"
     )
     assert [row.name for row in reading.headers.rows() if row.kind == "field"] == [
         "S::HOST_T",
+        "S::ID",
         "S::__u",
         "S::__u::i",
         "S::info",

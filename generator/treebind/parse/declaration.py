@@ -393,7 +393,8 @@ class DeclarationReader:
         words = tuple(self.words)
         if cursor.word == ";" and not self.items[1:] and (self._only_tag() or "friend" in head.specifiers):
             return True
-        if cursor.word != "(" and (cursor.word in ("}", "", ";") or len(words) < 2) and cursor.word != ":":
+        # `DWORD SIZE;` is a declaration, though both words look like macros.
+        if cursor.word in ("}", "") or (len(words) < 2 and cursor.word not in ("(", ":")):
             self._leave_stray_macros()
         if cursor.word == ":" and self.owner is not None and read_type(words):  # An unnamed bit-field.
             cursor.take_until((",",))

@@ -190,9 +190,11 @@ def binary(symbol: str, left: Value, right: Value) -> Value:
     if common is None or result is None or symbol not in _OPERATORS:
         return Value(result)
     operands = convert(left, common).constant, right.constant if shift else convert(right, common).constant
+    if None in operands:
+        return Value(result)
     try:
         return convert(Value(result, _OPERATORS[symbol](*operands)), result)
-    except (TypeError, ValueError, ArithmeticError):  # An unknown operand, or an operation that C++ rejects too.
+    except (TypeError, ValueError, ArithmeticError):  # C++ rejects the operation too.
         return Value(result)
 
 

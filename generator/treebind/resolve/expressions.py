@@ -341,8 +341,8 @@ class _Reader:
             word = self.words[self.index]
             type_ = value.type and referred(value.type)
             if word == "[":
-                self._group()
-                value = Value(_element(type_))
+                index = self._arguments()[:1]
+                value = Value(_element(type_), _character(value.constant, index[0].constant if index else None))
             elif word == "(":
                 self._group()
                 value = UNKNOWN
@@ -375,6 +375,12 @@ def _element(type_: Type | None) -> Type | None:
     if isinstance(plain, Array):
         return Reference(plain.element)
     return Reference(plain.target) if isinstance(plain, Pointer) else None
+
+
+def _character(text: object, index: object) -> int | None:
+    if isinstance(text, str) and text.isascii() and isinstance(index, int) and 0 <= index <= len(text):
+        return ord(text[index : index + 1] or "\0")
+    return None
 
 
 def _is_type(found: Meaning) -> bool:

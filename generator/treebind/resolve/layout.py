@@ -27,6 +27,12 @@ def layout_of(resolver: Resolver, type_: Type) -> tuple[int, int] | None:
     if isinstance(plain, Named) and plain.kind == "enum":
         underlying = resolver.types.underlying(plain)
         return layout_of(resolver, underlying) if underlying and integer_layout(underlying) else None
+    if (
+        isinstance(plain, Named)
+        and plain.name == "std::complex"
+        and isinstance(part := (*(plain.args or ()), None)[0], Builtin)
+    ):
+        return layout_of(resolver, Array(part, 2))
     scope = resolver.classes.class_scope(plain)
     with resolver.entering(scope.entity if scope else None) as entered:
         return _class_layout(resolver, scope) if scope and entered else None

@@ -312,7 +312,7 @@ class Lookup:
             if any(part.arguments is not None for part in qualifier.parts):
                 continue  # A member of a template is known from the template's own body.
             if (scope := self.scope_named(qualifier, entity.scope, entity.position)) is not None:
-                entity.scope = scope
+                entity.scope = scope = _declaring_inline(scope, name) or scope
                 entity.settled = True
                 scope.declare(entity)
 
@@ -330,6 +330,14 @@ class Lookup:
         if name in self.loader.qualified:
             self.settle(name)
         return scope.table.get(name, [])
+
+
+def _declaring_inline(scope: Scope, name: str) -> Scope | None:
+    """The namespace, or the inline namespace in it, that has the name: `void lib::f() {}` may define `lib::v2::f`."""
+    if name in scope.table:
+        return scope
+    inlines = scope.inlines if isinstance(scope, Namespace) else ()
+    return next(filter(None, (_declaring_inline(inline, name) for inline in inlines)), None)
 
 
 def _is_special(entity: Entity) -> bool:
