@@ -27,6 +27,14 @@ def project(tmp_path_factory, run_cli):
     return folder
 
 
+def test_a_header_replaced_by_an_older_file_is_compiled_again(project, run_cli, run_program):
+    (project / "api.h").write_text("inline int value() { return 7; }")
+    os.utime(project / "api.h", (1, 1))
+    run_cli(*BUILD, cwd=project)
+    code = "import fragile; print(fragile.value())"
+    assert run_program(sys.executable, "-Bc", code, cwd=project / "out").stdout == "7\n"
+
+
 @pytest.mark.parametrize(
     ("header", "expected"),
     [
@@ -51,19 +59,6 @@ def test_keep_going_leaves_out_what_does_not_compile(project, run_cli, run_progr
     assert {row["name"]: row["status"] for row in rows} == {"value": "bound", "ghost": "skipped"}
     code = "import fragile; print(fragile.value(), hasattr(fragile, 'ghost'))"
     assert run_program(sys.executable, "-Bc", code, cwd=project / "out").stdout == "2 False\n"
-
-
-def test_a_header_replaced_by_an_older_file_is_compiled_again(project, run_cli, run_program):
-    header = project / "api.h"
-    header.write_text("inline int value() { return 2; }")
-    run_cli(*BUILD, cwd=project)
-    header.write_text("inline int value() { return 7; }")
-    os.utime(header, (1, 1))
-    run_cli(*BUILD, cwd=project)
-    assert (
-        run_program(sys.executable, "-Bc", "import fragile; print(fragile.value())", cwd=project / "out").stdout
-        == "7\n"
-    )
 
 
 def test_the_environments_launcher_and_flags_reach_the_compiler(project, run_cli):

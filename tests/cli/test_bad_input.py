@@ -26,6 +26,7 @@ FILES = {
         (("generate", "api.h", *OUT, "--stict"), "unknown flag `--stict`\n  fix: did you mean `--strict`?"),
         (("generate", "api.h", *OUT, "-I"), "-I"),
         (("generate", "apii.h", *OUT), "cannot read apii.h: no such file or directory"),
+        (("generate", "", *OUT), "an input is an empty string"),
         (("generate", "loop.h", *OUT), "cannot read loop.h"),
         (("generate", "binary.h", *OUT), "binary.h"),
         (("generate", "*.hpp", *OUT), "no file matches *.hpp"),

@@ -64,6 +64,10 @@ def test_flags_are_spelled_as_gcc_spells_them_and_mix_with_inputs(project, run_c
     assert "def extra(n: int = 4)" in (project / "out/m/__init__.pyi").read_text()
 
 
+def test_a_name_from_the_standard_library_is_warned_about(project, run_cli):
+    assert "`math` is also a module of Python's own" in run_cli("generate", "--module", "math", cwd=project).stderr
+
+
 def test_strict_fails_on_a_skip_until_a_rule_settles_it(project, run_cli):
     assert "circle.h:9:" in run_cli("generate", "--strict", cwd=project, status=1).stderr
     with (project / "treebind.toml").open("a") as config:

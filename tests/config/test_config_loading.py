@@ -141,4 +141,4 @@ def test_pkg_config_supplies_flags_or_says_what_is_absent(project, monkeypatch):
 
 
 def test_the_built_in_rules_load():
-    assert any("cudaError_t" in pattern for rule in builtin_rules() for pattern in rule.match)
+    assert any("cudaError" in rule.match and rule.status for rule in builtin_rules())

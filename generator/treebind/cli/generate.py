@@ -3,6 +3,7 @@
 import argparse
 import gc
 import os
+import sys
 import time
 from collections.abc import Mapping
 from pathlib import Path
@@ -108,6 +109,9 @@ def publish(
 ) -> tuple[dict[str, str], Changes]:
     """Write the output folder, and print the summary. Gives the report, by its name, and what changed."""
     settings = generation.settings
+    if settings.module in sys.stdlib_module_names:
+        message = f"`{settings.module}` is also a module of Python's own, so one will hide the other"
+        console.diagnostics.warn("module-name", message, fix="choose another name")
     rows = report_rows(generation.surface, settings, missing)
     report = {REPORT: render_report(settings.module, rows)}
     changes = OutputFolder(settings.output).write({**generation.files, **report}, extension)

@@ -60,7 +60,8 @@ function(_treebind_prepare name)
 
   set(regenerate "")
   if(NOT arg_NO_REGENERATE)
-    _treebind_python(regenerate "import treebind; print(treebind.__version__)")
+    # An editable treebind can show through pip's build isolation, without the packages that it needs.
+    _treebind_python(regenerate "import treebind, jinja2, tree_sitter_cpp; print('ON')")
   endif()
   if(regenerate)
     _treebind_regenerate(${name} ${arguments})

@@ -9,6 +9,7 @@ from typing import Any
 
 from treebind.config.convert import KeyPath, from_table
 from treebind.config.file import ConfigFile
+from treebind.config.places import short_path
 from treebind.diagnostics import Location, TreebindError
 
 FILE_NAMES = ("treebind.toml", "pyproject.toml")
@@ -60,7 +61,7 @@ def read_document(path: str) -> Document:
         text = data.decode("utf-16" if utf16 else "utf-8-sig").replace("\r\n", "\n")
         table = tomllib.loads(text)
     except OSError as error:
-        raise TreebindError("unreadable-config", f"cannot read {path}: {reason(error)}") from None
+        raise TreebindError("unreadable-config", f"cannot read {short_path(path)}: {reason(error)}") from None
     except UnicodeDecodeError as error:
         location = Location(path, error.object.count(b"\n", 0, error.start) + 1)
         raise TreebindError("bad-toml", "the file is not UTF-8", location, "save it as UTF-8") from None

@@ -123,6 +123,8 @@ class _Merger:
 
     def _inputs(self) -> tuple[str, ...]:
         for path in self.flags.inputs:
+            if not path:
+                raise TreebindError("bad-input", "an input is an empty string", fix="for the current folder, write `.`")
             if os.path.basename(path) in FILE_NAMES:
                 raise TreebindError("bad-input", f"{path} is a configuration, not a header", fix=f"use --config {path}")
         inputs = self._given(self.flags.inputs, folders=True) or self._files("inputs", folders=True)

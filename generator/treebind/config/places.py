@@ -52,4 +52,4 @@ def is_below(path: str, folder: str) -> bool:
 def short_path(path: str, folder: str | None = None) -> str:
     """The path from `folder`, the current one by default, if it is inside it."""
     folder = folder or os.getcwd()
-    return os.path.relpath(path, folder) if is_below(path, folder) else path
+    return os.path.relpath(path, folder) if path == folder or is_below(path, folder) else path
