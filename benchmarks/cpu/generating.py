@@ -124,6 +124,4 @@ def compile_module(bench: Bench) -> Iterator[Figure]:
     require(result == "7\n", "treebind's module gives a wrong result")
     bench.versions[bench.run([corpus.compiler(), "--version"]).output.splitlines()[0]] = None
     ours, theirs = seconds(runs["treebind"]), seconds(runs["litgen"])
-    yield Figure(
-        "Compiling tinyxml2's module at -O0", ours, "litgen's output", theirs, 0.6, note="treebind's is called"
-    )
+    yield Figure("Compiling tinyxml2's module at -O0", ours, "litgen", theirs, 0.6, note="treebind's is called")

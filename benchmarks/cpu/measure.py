@@ -47,6 +47,15 @@ class Figure:
         ours, theirs = (self._spread(samples) for samples in (self.samples, self.peer_samples))
         return f"| {self.work} | {ours} | {self.peer} | {theirs} | {self.ratio:.2f} | {verdict} | {self.note} |"
 
+    def summary(self) -> dict[str, object]:
+        is_race = self.target is not None and self.target < 1
+        return {
+            "name": self.work.replace("`", ""),
+            "ratio": self.ratio,
+            "target": f"≤ {self.target} of {self.peer.split()[0]}" if is_race else None,
+            "met": self.target is None or self.ratio <= self.target,
+        }
+
     def _spread(self, samples: list[float]) -> str:
         return f"{statistics.median(samples):.3g} {self.unit} ({min(samples):.3g} to {max(samples):.3g})"
 

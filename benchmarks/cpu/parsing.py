@@ -41,7 +41,7 @@ def parse_everything(bench: Bench) -> Iterator[Figure]:
     reached = dict.fromkeys(Path(os.path.normpath(word)) for word in rule.split())
     headers = [path for path in reached if path.is_relative_to(root)]
     # The umbrella comes first, and libclang includes only that: some of the others have no guard.
-    work = f"Cold `parse`, the {len(headers):,} headers of `torch/all.h`"
+    work = f"Cold `parse`, {len(headers):,} headers"
     yield from _against_libclang(bench, work, flags, headers, 0.6, "--first-only")
 
 

@@ -237,7 +237,10 @@ def test_make_reads_awkward_paths_in_a_depfile(tmp_path, run_program):
 
 
 def test_watch_follows_edits_errors_and_new_files(project, write_files):
-    with subprocess.Popen([*COMMAND, "--watch"], cwd=project, stderr=subprocess.PIPE, text=True) as process:
+    # A shell's background jobs inherit an ignored Ctrl-C.
+    program = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler); import treebind.__main__"
+    command = [sys.executable, "-c", program, "generate", "--watch"]
+    with subprocess.Popen(command, cwd=project, stderr=subprocess.PIPE, text=True) as process:
         lines = queue.Queue()
         threading.Thread(target=lambda: [lines.put(line) for line in process.stderr], daemon=True).start()
 
