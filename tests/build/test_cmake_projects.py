@@ -16,7 +16,7 @@ FILES = {
     "include/calc/detail/number.h": "#pragma once\nusing Number = int; // [a;b] \\ größer\n",
     "src/calc.cpp": '#include "calc/calc.h"\nNumber twice(Number x) { return FACTOR * x; }\n',
 }
-INIT = ("init", "include/calc", "-Iinclude", "-DFACTOR=2", "--source", "src/calc.cpp", "--module", "calc")
+INIT = ("init", "include/calc", "-Iinclude", '-DFACTOR=sizeof(";")', "--source", "src/calc.cpp", "--module", "calc")
 ADDITION = "inline int three() { return 3; }\n"
 
 
