@@ -143,3 +143,8 @@ def test_named_instances_of_templates(m, outcomes):
     assert (m.IntBox(1).get(), m.TextBox("a").item, m.boxed(2).state()) == (1, "a", m.IntBox.State.Shut)
     assert m.SameBox is m.IntBox
     assert outcomes("classes::Unnamed")[0]["reason"] == "template"
+
+
+def test_an_object_that_was_never_constructed_raises(m):
+    with pytest.raises((TypeError, ValueError)):
+        len(m.Row.__new__(m.Row))

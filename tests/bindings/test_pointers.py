@@ -59,6 +59,11 @@ def test_buffers_are_checked(m, buffer):
         m.fill(buffer, 1)
 
 
+def test_two_buffers_before_their_two_lengths(m):
+    target = bytearray(2)
+    assert (m.copy_text("abc", target), target) == (3, b"ab")
+
+
 def test_a_length_that_does_not_fit_raises(m):
     with pytest.raises(OverflowError):
         m.short_text("a" * 256)
@@ -83,7 +88,10 @@ def test_arrays_of_known_length_are_checked(m):
 @pytest.mark.parametrize(
     ("name", "reason"),
     [
-        *((name, "likely-array") for name in ["write_name", "clear", "touch", "axpy", "add_into", "read_items"]),
+        *(
+            (name, "likely-array")
+            for name in ["write_name", "clear", "touch", "axpy", "add_into", "read_items", "expand", "digest"]
+        ),
         ("adopt_buffer", "adopts-buffer"),
         ("Gauge::set_source", "likely-array"),
         ("Gauge::bind_target", "retained-pointer"),

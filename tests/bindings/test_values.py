@@ -1,10 +1,12 @@
 import enum
 import importlib
 import inspect
+import io
 import pickle
 from datetime import timedelta
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from ..stubs.stub_checks import assert_stubs_match, assert_stubs_pass_mypy
@@ -61,7 +63,7 @@ def test_namespaces(api, m, outcomes):
 def test_integers_never_wrap(m, name, lowest, highest):
     function = getattr(m, name)
     assert (function(lowest), function(highest)) == (lowest, highest)
-    for wrong in (lowest - 1, highest + 1, 1.5, "1", None):
+    for wrong in (lowest - 1, highest + 1, 1.5, np.float32(1.5), "1", None):
         with pytest.raises(TypeError):
             function(wrong)
 
@@ -195,3 +197,13 @@ def test_callables_cross_both_ways(m):
         m.apply(lambda value: value // 0, 1)
     with pytest.raises(TypeError, match="str"):
         m.apply(str, 1)
+
+
+def test_streams_are_file_objects(m):
+    text, binary, source = io.StringIO(), io.BytesIO(), io.BytesIO(b"12 34")
+    assert (m.print(text, 1), m.print(binary, 2)) == (None, None)
+    assert (text.getvalue(), binary.getvalue()) == ("é1\n", "é2\n".encode())
+    assert (m.scan(source), m.scan(source), m.scan(io.StringIO("5"))) == (12, 34, 5)
+    text.close()
+    with pytest.raises(ValueError, match="closed"):
+        m.print(text, 1)

@@ -2,17 +2,17 @@
 
 from dataclasses import replace
 
-from treebind.lower import implicit
-from treebind.lower.conversion import Conversion
+from treebind.lower import hints, implicit
+from treebind.lower.conversion import Conversion, Rank
 from treebind.lower.converting import as_address, as_bytes, convert
-from treebind.lower.cpp_types import referent
+from treebind.lower.cpp_types import builtin_name, referent, std_name, type_arguments
 from treebind.lower.literals import fill
 from treebind.lower.results import as_output
 from treebind.lower.skip import Skip
 from treebind.lower.steps import Call, Holds, Output, Step
 from treebind.model.spelling import spell
 from treebind.model.types import Array, Named, Pointer, Reference, Type, is_const, unaliased, unqualified
-from treebind.surface.types import NONE, PyType, Union, union
+from treebind.surface.types import BYTES, NONE, STR, Integer, Plain, PyType, Union, union
 
 
 def conversion_for(call: Call, index: int, type_: Type) -> Conversion:
@@ -42,6 +42,15 @@ def by_value(call: Call, index: int, conversion: Conversion, *, address_of: bool
         holds = "pointer" if conversion.category == "container" and conversion.needs else "data"
     is_kept = call.keeps_data or (call.result_borrows and conversion.has_objects)
     before: tuple[str, ...] = ()
+    if address_of and call.is_nullable(index) and not conversion.wire and not is_kept:
+        optional = call.input(index, f"const std::optional<{conversion.cpp}>&", union(python, NONE), conversion.rank)
+        return Step(
+            kind="value",
+            index=index,
+            arguments={index: f"{variable} ? &*{variable} : nullptr"},
+            conversion=conversion,
+            input=optional,
+        )
     if is_read_only and is_kept and not conversion.wire and conversion.category not in ("smart", "callback"):
         wire, argument, holds = f"tb::Kept<{conversion.cpp}>", f"std::as_const(*{variable}.value)", holds or "data"
     elif conversion.wire:
@@ -62,7 +71,7 @@ def by_value(call: Call, index: int, conversion: Conversion, *, address_of: bool
         index=index,
         arguments={index: f"&{argument}" if address_of else argument},
         conversion=conversion,
-        input=call.input(index, wire, python, conversion.rank, holds),
+        input=replace(call.input(index, wire, python, conversion.rank, holds), unconverted=isinstance(python, Integer)),
         before=before,
     )
 
@@ -125,6 +134,32 @@ def by_handle(call: Call, index: int, conversion: Conversion) -> Step:
     is_reference = not isinstance(unaliased(referent(declared)), Pointer)
     return Step(
         kind="value", index=index, arguments={index: "*" * is_reference + argument}, conversion=conversion, input=taken
+    )
+
+
+def stream_kind(type_: Type) -> str:
+    """`ostream` or `istream` for those streams of narrow characters, and otherwise empty."""
+    plain, name = unaliased(type_), std_name(type_).removeprefix("basic_")
+    is_narrow = isinstance(plain, Named) and all(builtin_name(each) == "char" for each in type_arguments(plain)[:1])
+    return name if is_narrow and name in ("ostream", "istream") else ""
+
+
+def by_file(call: Call, index: int, kind: str) -> Step:
+    """A file object for a stream."""
+    variable = call.variables[index]
+    if call.function.kind == "constructor" or hints.may_retain_objects(
+        call.function.simple_name, call.function.kind != "function"
+    ):
+        raise Skip(
+            "retained-pointer", f"the callee may keep the stream `{call.names[index]}`, which lasts for one call"
+        )
+    python = union(*(Plain("typing.IO", (content,)) for content in (STR, BYTES)))
+    return Step(
+        kind="array",
+        index=index,
+        arguments={index: _passed(call, index, f"{variable}.get()")},
+        input=call.input(index, f"tb::File<std::{kind}>", python, (Rank.OTHER,)),
+        after=(f"{variable}.finish();",),
     )
 
 

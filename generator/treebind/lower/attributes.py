@@ -21,7 +21,7 @@ from treebind.model.spelling import spell
 from treebind.model.types import Array, Named, Pointer, Reference, Type, is_const, unaliased, unqualified
 from treebind.surface.glue import AttributeGlue, Lambda, Needs, Ties
 from treebind.surface.items import Attribute, Value
-from treebind.surface.types import BOOL, BYTES, INT, NONE, STR, Plain, PyType, Real, union
+from treebind.surface.types import BOOL, BYTES, INT, NONE, STR, Buffer, Plain, PyType, Real, union
 
 
 class _Setter:
@@ -197,7 +197,9 @@ def _array(context: Context, rule: Rule, type_: Array, place: str) -> tuple[Conv
             conversion = convert(context, Pointer(type_.element))
             return conversion, Output(f"static_cast<const char*>({place})", STR), None
         if rule.bytes:
-            return None, Output(f"py::bytes({place}, sizeof {place})", BYTES), None
+            store = f'tb::require_size(value.size, sizeof {place}, "it"); std::memcpy({place}, value.data, value.size);'
+            setter = _Setter("tb::Buffer<const void>", Buffer("void", False), store)
+            return None, Output(f"py::bytes({place}, sizeof {place})", BYTES), setter
         if type_.length != 0 and type_.length is not None:
             return (
                 None,

@@ -101,8 +101,11 @@ def bind_call(context: Context, function: Function, site: Site) -> Binding:
     has_self = owner is not None and (site.receiver is not None or not function.static)
     record = owner.record if owner and has_self else None
     is_constructor = function.kind == "constructor"
+    is_chained = any(parameter.type == function.result for parameter in function.parameters)
     result = (
-        Result(output=site.returns) if site.returns or is_constructor else plan_result(context, rule, function.result)
+        Result(output=site.returns)
+        if site.returns or is_constructor
+        else plan_result(context, rule, function.result, is_chained=is_chained)
     )
     call = Call(context, function, rule, result_borrows=bool(result.output and result.output.borrows))
     if is_constructor and record:

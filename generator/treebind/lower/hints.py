@@ -12,7 +12,7 @@ _SIZES = _COUNTS | _set("size sz len length capacity cap nbytes bytes cb")
 _SIZE_ENDINGS = ("size", "len", "length", "count", "capacity")
 _BUFFERS = _set(
     "data args argv matrix mat buffer buf array arr list vec vector table dst dest src begin first start block "
-    "image key digest hash iv xyz rgb rgba row col column memory mem storage "
+    "image xyz rgb rgba row col column memory mem storage "
     "payload quat lut histogram"
 )
 _NOT_PLURAL = _set(
@@ -22,11 +22,19 @@ _RESULTS = _SIZES | _set("out output result res ret value val error err status c
 _BUNDLES = _set(
     "options opts settings params parameters stats statistics flags attrs attributes props properties "
     "callbacks hooks ops bounds limits caps metrics prefs credentials features details "
-    "key image block table memory storage"
+    "src dst dest first start begin image block table memory storage"
+)
+_DIRECTIONS = dict.fromkeys(("src", "source", "input"), "in") | dict.fromkeys(
+    ("dst", "dest", "destination", "output"), "out"
+)
+_BYTES = _set(
+    "value val byte flag code status error err ok index id level type kind mode major minor patch version channel "
+    "r g b a red green blue alpha lo hi low high x y"
 )
 _STORING = _set("set add register")
 _ALSO_STORING = _set(
-    "attach adopt append assign bind connect emplace enqueue insert install link listen prepend push subscribe use watch"
+    "attach adopt append assign bind connect emplace enqueue insert install link listen prepend push subscribe "
+    "use watch"
 )
 _QUERIES = _set("get is has can num count find query")
 
@@ -56,6 +64,22 @@ def is_array(name: str) -> bool:
 def is_bundle(name: str) -> bool:
     """A plural that usually names one struct."""
     return bool(_BUNDLES.intersection(words(name)[-1:]))
+
+
+def stem(size: str) -> frozenset[str]:
+    """What a size is the size of: `src` for `srcSize`. Synonyms come out equal."""
+    parts = (word for word in words(size) if word not in _SIZES and word not in ("max", "p", "ptr", "buf", "buffer"))
+    return frozenset(_DIRECTIONS.get(word, word) for word in parts)
+
+
+def is_opposite(pointer: str, size: str) -> bool:
+    """Whether one names the source and the other the destination."""
+    return {"in", "out"} <= stem(pointer) ^ stem(size)
+
+
+def is_one_byte(name: str) -> bool:
+    """A pointer to bytes is a buffer unless its name says otherwise."""
+    return is_size(name) or bool(_BYTES.intersection(words(name)))
 
 
 def is_result(name: str) -> bool:

@@ -1,11 +1,15 @@
 """What the module's source files must include and declare, and the order in which types are registered."""
 
+from dataclasses import replace
+
 from treebind.lower.context import Context
+from treebind.lower.cpp_types import rewritten
 from treebind.lower.kernel_sources import cuda_sources
 from treebind.lower.registry import Entry
 from treebind.lower.report import public_parts
 from treebind.lower.steps import RESERVED_NAMES
 from treebind.model import declarations as cpp
+from treebind.model.types import Builtin, Named, Type
 from treebind.surface.glue import EnumGlue, ModuleGlue, TypeGlue
 from treebind.surface.items import Class, Enum, Module
 from treebind.surface.types import Own
@@ -18,7 +22,10 @@ def module_glue(context: Context, module: Module, available: set[str], string_en
     for key, status in context.statuses.items():
         if key in available and key not in types:
             types[key] = TypeGlue(kind="none", cpp=status.tag, values={"tag": True})
-    files = {glue.file for glue in types.values() if glue.file}
+    for key, named in context.types.instances.items():
+        if key in types:
+            types[key] = replace(types[key], argument_files=_files_named_by(context, named))
+    files = {file for glue in types.values() for file in (glue.file, *glue.argument_files) if file}
     files |= {origin.location.file for _, item in walk(module) for origin in origins_of(item)}
     parts = (
         part
@@ -35,6 +42,19 @@ def module_glue(context: Context, module: Module, available: set[str], string_en
         uses_cuda_qualifiers=any(isinstance(part, cpp.Function | cpp.Variable) and part.cuda for part in parts),
         cuda=cuda_sources(context, module, types.values()),
     )
+
+
+def _files_named_by(context: Context, type_: Named) -> frozenset[str]:
+    files: set[str] = set()
+
+    def note(part: Builtin | Named) -> Type:
+        if isinstance(part, Named) and (declaration := context.types.declaration(part)):
+            files.add(declaration.location.file)
+            files.update(_files_named_by(context, part.parent) if part.parent else ())
+        return part
+
+    rewritten(type_, note)
+    return frozenset(files)
 
 
 def _names_in_use(context: Context, available: set[str]) -> set[str]:

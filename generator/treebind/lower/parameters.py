@@ -30,7 +30,7 @@ from treebind.model.types import Array, FunctionType, Pointer, Reference, Type, 
 def plan_parameters(call: Call, receiver: int | None = None) -> list[Step]:
     """A step for every parameter, in order. `receiver` is the one that Python passes as `self`."""
     planner = _Planner(call)
-    steps = planner.ruled_arrays()
+    steps = planner.ruled_arrays() or planner.parallel_arrays()
     for index, parameter in enumerate(call.function.parameters):
         if index == receiver:
             steps.append(Step(kind="receiver", index=index, arguments={index: "self"}))
@@ -76,6 +76,29 @@ class _Planner:
                 sizes[at] = f"{self._call.variables[index]}_room" if is_output else steps[-1].arguments[at].lstrip("&")
         self._lengths |= sizes.keys()
         return steps
+
+    def parallel_arrays(self) -> list[Step]:
+        """Two buffers and then their two lengths, as in `(src, dst, srcSize, dstCapacity)`."""
+        for first in range(len(self._parameters) - 3):
+            items = [pointee(parameter.type) for parameter in self._parameters[first : first + 2]]
+            pairs = [(first, first + 2), (first + 1, first + 3)]
+            stems = [(hints.stem(self._written[index]), hints.stem(self._written[size])) for index, size in pairs]
+            is_parallel = all(item and builtin_name(item) for item in items) and all(
+                self._is_length(at) for _, at in pairs
+            )
+            if (
+                is_parallel
+                and any(own and own == of for own, of in stems)
+                and not any(self._is_directed(at) for at, _ in pairs)
+            ):
+                self._refuse_if_adopted(first)
+                return [self._with_length(index, size) for index, size in pairs]
+        return []
+
+    def _with_length(self, index: int, size: int) -> Step:
+        self._lengths.add(size)
+        guess = f"`{self._written[index]}` is an array whose length is `{self._written[size]}`"
+        return replace(arrays.with_length(self._call, index, size), guesses=(guess,))
 
     def plan(self, index: int) -> Step:
         declared = self._parameters[index].type
@@ -148,11 +171,11 @@ class _Planner:
         if not self._is_directed(index):
             if self._is_followed_by_length(index, target):
                 self._refuse_if_adopted(index)
-                self._lengths.add(index + 1)
-                step = arrays.with_length(self._call, index, index + 1)
-                return replace(step, guesses=(f"`{name}` is an array whose length is `{self._written[index + 1]}`",))
+                return self._with_length(index, index + 1)
             following = self._parameters[index + 1] if index + 1 < len(self._parameters) else None
             if following and hints.is_range(name, following.name) and identity(following.type) == identity(declared):
+                if not builtin_name(target):
+                    raise self._likely_array(index, target, f"it and `{following.name}` may be the ends of one")
                 self._refuse_if_adopted(index)
                 return replace(
                     arrays.with_end(self._call, index), guesses=(f"`{name}` and `{following.name}` are one range",)
@@ -186,6 +209,8 @@ class _Planner:
         if not self._is_length(index + 1) or isinstance(unaliased(target), Pointer | Array):
             return False
         name, size = self._written[index], self._written[index + 1]
+        if hints.is_opposite(name, size):
+            raise self._likely_array(index, target, f"`{size}` seems to measure something else")
         if builtin_name(target) == "void" and self._is_length(index + 2) and hints.is_count(self._written[index + 2]):
             raise self._likely_array(
                 index, target, f"its size is a product of `{size}` and `{self._written[index + 2]}`"
@@ -221,10 +246,10 @@ class _Planner:
             return "of its name"
         if not is_number and not isinstance(unaliased(target), Pointer):
             return ""
+        if arrays.is_byte(target) and not hints.is_one_byte(name):
+            return "it points to bytes"
         if hints.is_result(name) and not is_const(target):
             return ""
-        if arrays.is_byte(target) and not name:
-            return "it points to bytes"
         if (length := self._free_length(index)) is not None and (is_number or length == index - 1):
             return f"`{self._written[length]}` may be its length"
         for later in range(index + 1, len(self._parameters)):
@@ -233,13 +258,6 @@ class _Planner:
                 break
             if self._is_length(later + 1) and is_number:
                 return f"it stands beside the array `{self._written[later]}`"
-        previous = pointee(self._parameters[index - 2].type) if index - 1 in self._lengths and index >= 2 else None
-        if (
-            previous is not None
-            and identity(unqualified(previous)) == identity(unqualified(target))
-            and arrays.is_byte(target)
-        ):
-            return f"it stands beside the array `{self._written[index - 2]}`"
         return ""
 
     def _free_length(self, index: int) -> int | None:
@@ -302,6 +320,10 @@ class _Planner:
         call, name, direction = self._call, self._written[index], self._direction(index)
         if is_incomplete(self._context, target):
             return self._value(index, target)
+        if kind := arguments.stream_kind(target):
+            if self._parameters[index].default:
+                raise Skip("unsupported-type", "a file object has no counterpart of the default stream")
+            return arguments.by_file(call, index, kind)
         conversion = self._conversion(index, target)
         is_pointer = pointee(self._parameters[index].type) is not None
         if conversion.category == "object":

@@ -138,7 +138,7 @@ def _item(context: Context, iterator: Type) -> tuple[Output, Needs] | None:
     conversion = convert(context, target)
     traits = context.traits.of(unqualified(target))
     if conversion.category == "scalar" or (conversion.category == "object" and traits.is_handle and traits.copy):
-        return as_output(context, NO_RULE, target, conversion, f"{conversion.cpp}({{}})"), conversion.needs
+        return as_output(context, NO_RULE, target, conversion, f"static_cast<{conversion.cpp}>({{}})"), conversion.needs
     if isinstance(unaliased(type_), Reference):
         return reference_to(context, NO_RULE, target, "{}", copies=False)[1], conversion.needs
     return as_output(context, NO_RULE, target, conversion, "{}"), conversion.needs

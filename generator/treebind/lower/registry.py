@@ -12,7 +12,7 @@ from treebind.lower.namespaces import Namespaces, Path
 from treebind.lower.naming import identifier, python_name, unique
 from treebind.lower.rulebook import Rulebook
 from treebind.lower.skip import Skip
-from treebind.model.declarations import Declared, Enum, Function, Record, Variable
+from treebind.model.declarations import Declared, Enum, Record
 from treebind.model.spelling import spell
 from treebind.model.types import Builtin, Named, Opaque, Type, ValueArgument, unqualified
 from treebind.model.unit import Model
@@ -49,6 +49,8 @@ class Registry:
         """Types of the inputs that signatures may not use, with the reason."""
         self.reserved: defaultdict[Path, set[str]] = defaultdict(set)
         """Names that a type from another header must leave to the inputs."""
+        self.instances: dict[str, Named] = {}
+        """The instances of templates that have been met, and their members, by key."""
         self._type_names: defaultdict[Path, set[str]] = defaultdict(set)
         self._spelled: dict[Type, str] = {}
 
@@ -56,7 +58,9 @@ class Registry:
         if type_.args is None and type_.parent is None:
             return type_.name
         record = self._model.record(type_) if type_.kind == "class" else None
-        return identity(unqualified(record.instance if record and record.instance else type_))
+        key = identity(unqualified(record.instance if record and record.instance else type_))
+        self.instances.setdefault(key, type_)
+        return key
 
     def get(self, type_: Named) -> Entry | None:
         return self.entries.get(self.key(type_))
@@ -98,9 +102,9 @@ class Registry:
         name = f"{self.spell(outer)}::{own}" if outer else "::" + spell(Named(type_.name, type_.args))
         if isinstance(declaration, Record) and declaration.unnamed:
             name = f"std::remove_all_extents_t<decltype({name})>"
-        elif declaration and any(isinstance(other, Function | Variable) for other in self._model.find(type_.name)):
+        elif declaration and (keyword := self._model.elaboration(type_)):
             # `struct stat` needs its keyword, since the function `stat` hides it.
-            name = f"::treebind::Same<{declaration.key if isinstance(declaration, Record) else 'enum'} {name}>"
+            name = f"::treebind::Same<{keyword}{name}>"
         return replace(type_, name=name, args=None, parent=None)
 
     def declaration(self, type_: Named) -> Record | Enum | None:
@@ -112,10 +116,9 @@ class Registry:
         if not declaration or not declaration.scope:
             return None
         named = self._model.find(declaration.scope)
-        # An unnamed record goes by its field's name, which finds only the field.
-        unnamed = [self._model.record(Named(item.name)) for item in named if isinstance(item, Variable)]
-        found = (item for item in (*named, *unnamed) if isinstance(item, Record))
-        return Named(declaration.scope) if any(item.template is None for item in found) else None
+        # An unnamed record goes by its field's name, by which only `record` finds it.
+        found = [item for item in named if isinstance(item, Record)] or [self._model.record(Named(declaration.scope))]
+        return Named(declaration.scope) if any(item and item.template is None for item in found) else None
 
     def require(self, written: Type, kind: Kind, *, pointer: Type | None = None) -> Entry:
         """The entry of a class or enum, which is made as `kind` if the inputs do not bind the type.

@@ -23,7 +23,7 @@ _KINDS = {Record: "class", Enum: "enum", Enumerator: "enumerator", Alias: "alias
 
 
 def origin(declaration: Declared) -> Origin:
-    return Origin(declaration.name, declaration.location)
+    return Origin(declaration.name, declaration.location, _signature(declaration))
 
 
 def public_parts(declaration: Declared) -> Iterator[Declared]:
@@ -88,7 +88,7 @@ class Report:
 def _signature(declaration: Declared) -> str:
     if not isinstance(declaration, Function):
         return ""
-    parameters = ", ".join(spell(parameter.type, parameter.name) for parameter in declaration.parameters)
+    parameters = ", ".join(spell(parameter.type) for parameter in declaration.parameters)
     return f"({parameters}){' const' * declaration.const} {declaration.ref_qualifier}".rstrip()
 
 

@@ -60,9 +60,11 @@ def as_output(
     return Output(fill(conversion.cast, value), python, borrows, views_data)
 
 
-def plan_result(context: Context, rule: Rule, type_: Type) -> Result:
+def plan_result(context: Context, rule: Rule, type_: Type, *, is_chained: bool = False) -> Result:
+    """With `is_chained`, the function also takes a parameter of its result's type."""
     status = context.rules.of_type(type_).status if rule.status is None else rule.status
-    if builtin_name(type_) == "void":
+    # A stream is returned only so that calls can be chained.
+    if builtin_name(type_) == "void" or (is_chained and std_name(referent(type_)).endswith(("ostream", "istream"))):
         return Result(output=None)
     if status:
         return _status(context, rule, type_, status)

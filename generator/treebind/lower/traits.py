@@ -141,7 +141,8 @@ class TraitTable:
 
         def works(declared: list[Function], implicitly: bool) -> bool:
             allowed = (f for f in declared if f.access == "public" or (as_base and f.access == "protected"))
-            return any(not f.deleted and (implicitly or not f.defaulted) for f in allowed)
+            on_host = (f for f in allowed if f.defaulted or f.cuda != {"device"})
+            return any(not f.deleted and (implicitly or not f.defaulted) for f in on_host)
 
         constructors = functions_of(record, "constructor")
         destructors = functions_of(record, "destructor")

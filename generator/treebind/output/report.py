@@ -43,7 +43,7 @@ def report_rows(surface: Surface, settings: Settings, missing: Mapping[Origin, s
     }
     rows = []
     for outcome in surface.outcomes:
-        origin = Origin(outcome.name, outcome.location)
+        origin = Origin(outcome.name, outcome.location, outcome.signature)
         status = "skipped" if outcome.python is None else "bound"
         file, line, _ = outcome.location
         row = Row(name=outcome.name, kind=outcome.kind, file=file_name(file), line=line, status=status)

@@ -7,6 +7,7 @@ only the headers that it needs, so an edit recompiles little.
 import os
 import re
 import zlib
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
@@ -52,7 +53,9 @@ def render_cpp(surface: Surface, settings: Settings) -> CppSources:
         # Hand-written code may use any type.
         is_whole = is_main and (count == 1 or bool(settings.extra_init))
         types = _closure(glue, glue.types if is_whole else (key for block in own for key in block.needs))
-        used = {file for block in own for file in block.files} | {type_.file for type_ in types}
+        used = {file for block in own for file in block.files} | {
+            file for type_ in types for file in (type_.file, *type_.argument_files)
+        }
         wanted = {root for file in used for root in glue.roots_of.get(file, ())}
         roots = [root for root in glue.roots if is_whole or root in wanted]
         extras = [headers[path] for path in settings.extra_cpp] if is_whole or own else []
@@ -87,13 +90,12 @@ def render_cpp(surface: Surface, settings: Settings) -> CppSources:
 
 
 def _shard_count(blocks: list[Block]) -> int:
-    """A power of two, so that the count changes seldom as a library grows."""
-    wanted = min(
-        sum(len(block.statements) for block in blocks) // STATEMENTS_PER_SHARD,
-        len({b.file for b in blocks}),
-        MAX_SHARDS,
-    )
-    return 1 << max(wanted.bit_length() - 1, 0)
+    """A power of two, so that the count changes seldom. A header is never cut, so the largest counts as one shard."""
+    sizes: Counter[str] = Counter()
+    for block in blocks:
+        sizes[block.file] += len(block.statements)
+    wanted = sum(min(size, STATEMENTS_PER_SHARD) for size in sizes.values()) // STATEMENTS_PER_SHARD
+    return 1 << max(min(wanted, MAX_SHARDS).bit_length() - 1, 0)
 
 
 def _closure(glue: ModuleGlue, keys: Iterable[str]) -> list[TypeGlue]:

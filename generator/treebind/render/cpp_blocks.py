@@ -163,7 +163,13 @@ def _overload(function: Function, overload: Overload) -> Statement:
     glue = overload.glue
     assert glue
     parameters = [
-        {"name": string_literal(p.name), "default": default, "kind": p.kind, "unconverted": p.name in glue.unconverted}
+        {
+            "name": string_literal(p.name),
+            "default": default,
+            "default_text": p.default and string_literal(Speller().value(p.default)),
+            "kind": p.kind,
+            "unconverted": p.name in glue.unconverted,
+        }
         for p, default in zip(overload.parameters, glue.defaults, strict=True)
     ]
     code: Lambda = glue.code

@@ -32,7 +32,7 @@ class CallGlue:
     defaults: tuple[str | None, ...] = ()
     """For each Python parameter, C++ that gives its default as a `PyObject*`."""
     unconverted: frozenset[str] = frozenset()
-    """Parameters that must not be converted implicitly, since the callee may change them."""
+    """Parameters that must not be converted implicitly: integers, and objects that the callee may change."""
     ties: Ties = Ties()
     needs: Needs = frozenset()
 
@@ -92,6 +92,8 @@ class TypeGlue:
     cpp: str = ""
     file: str = ""
     """The header that defines it."""
+    argument_files: frozenset[str] = frozenset()
+    """The headers that define its template arguments."""
     include: str | None = None
     values: Mapping[str, object] = field(default_factory=dict)
     """What the template for this kind reads."""

@@ -16,6 +16,8 @@ class Origin:
 
     name: str
     location: Location
+    signature: str = ""
+    """For a function, its C++ parameter types, since one line can declare several overloads."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -154,7 +156,7 @@ class Outcome:
     kind: str
     location: Location
     signature: str = ""
-    """For a function, its C++ parameter list."""
+    """For a function, its C++ parameter types."""
     python: str | None = None
     """Its dotted name below the package; None if it is skipped."""
     reason: str = ""

@@ -61,7 +61,9 @@ struct Loader<T, std::enable_if_t<kIsNumber<T>>> {
  private:
   PYBIND11_NOINLINE bool load_other(PyObject* source, bool convert) {
     py::detail::make_caster<T> caster;
-    return caster.load(source, convert) && (value = py::detail::cast_op<T>(caster), true);
+    // With conversion, pybind11 would truncate a NumPy float to an integer.
+    return caster.load(source, convert && std::is_floating_point_v<T>) &&
+           (value = py::detail::cast_op<T>(caster), true);
   }
 };
 

@@ -193,6 +193,8 @@ struct ZeroedStorage {
 inline py::detail::type_info* register_traits(py::handle type, bool trivial) {
   py::detail::type_info* info = py::detail::get_type_info(reinterpret_cast<PyTypeObject*>(type.ptr()));
   if (trivial) lifetimes::trivial_types().insert(info);
+  // pybind11 allocates raw storage when it reads an instance whose `__init__` never ran.
+  info->operator_new = [](std::size_t) -> void* { raise(PyExc_TypeError, "this object's __init__ was not called"); };
   // C++ keeps pointers to the type, whatever Python deletes from the module.
   type.inc_ref();
   return info;

@@ -18,3 +18,4 @@
 #include "lifetimes.h"
 #include "plain.h"
 #include "scopes.h"
+#include "streams.h"
