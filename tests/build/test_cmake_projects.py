@@ -94,6 +94,7 @@ def test_with_treebind_it_regenerates_exactly_when_a_header_changes(project, con
     assert not regenerates()
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("ccache"), reason="ccache is not installed")
 def test_a_second_checkout_is_served_by_ccache(project, tmp_path, configure, run_program):
     second = shutil.copytree(project, tmp_path / "elsewhere/second")

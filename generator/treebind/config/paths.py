@@ -45,12 +45,13 @@ class Expander:
 
     def files(self, patterns: Iterable[str], location: Location | None, *, folders: bool) -> list[str]:
         """The readable files that absolute paths and globs name, each once; with `folders`, the headers in those."""
-        found: dict[str, str] = {}
+        found: dict[tuple[int, int], str] = {}
         for pattern in patterns:
             try:
                 for path in self._expand(pattern, location, folders):
-                    open(path, "rb").close()
-                    found.setdefault(os.path.realpath(path), path)
+                    with open(path, "rb", buffering=0) as file:
+                        status = os.fstat(file.fileno())
+                    found.setdefault((status.st_dev, status.st_ino), path)
             except OSError as error:
                 path = os.fspath(error.filename or pattern)
                 message = f"cannot read {short_path(path)}: {reason(error)}"
