@@ -2,6 +2,8 @@
 
 import pytest
 
+from treebind.config.places import cuda_home
+
 from .cuda_helpers import HEADERS, outcomes, skip_reasons
 
 KERNEL = "__global__ void kernel(float* x)"
@@ -47,6 +49,14 @@ def test_skipped_device_code_is_explained(toolkit, generate):
         "lab::takes_a_string": "kernel-parameter",
         "lab::takes_a_reference": "kernel-parameter",
     }
+
+
+@pytest.mark.slow
+def test_the_driver_api_needs_no_configuration_to_allocate(toolkit, run_cli, tmp_path):
+    run_cli("generate", f"{cuda_home()}/include/cuda.h", "--module", "m", "-o", tmp_path)
+    stub = (tmp_path / "m" / "__init__.pyi").read_text()
+    assert "def cuMemAlloc(bytesize: int) -> int:" in stub
+    assert "def cuEventQuery(hEvent: CUevent_st) -> bool:" in stub
 
 
 def test_a_librarys_own_types_of_the_same_names_are_left_alone(generate):

@@ -76,6 +76,7 @@ def test_fields(m):
 def test_vectors_and_halves(m):
     assert m.reversed((1, 2, 3, 4.5)) == (4.5, 3, 2, 1)
     assert m.lane_sum((255, 1, 2)) == 258
+    assert m.swapped((0.5, 2)) == (2, 0.5)
     assert m.same_half(1 + 2**-12) == 1
     for wrong in ((256, 0, 0), (1, 2), 1):
         with pytest.raises(TypeError):

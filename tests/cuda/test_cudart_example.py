@@ -4,6 +4,7 @@ import ctypes
 import enum
 import re
 import threading
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
@@ -63,6 +64,11 @@ def test_what_needs_no_device(rt):
     assert rt.cudaRuntimeGetVersion() == rt.CUDART_VERSION
     assert rt.cudaGetErrorName(rt.cudaErrorNotReady) == "cudaErrorNotReady"
     assert not issubclass(rt.cudaMemcpyKind, enum.Flag)
+    handle = rt.cudaIpcMemHandle_t()
+    handle.reserved = bytes(range(64))
+    assert handle.reserved == bytes(range(64))
+    with pytest.raises(ValueError, match="64 items, not 3"):
+        handle.reserved = b"abc"
     description = rt.cudaResourceDesc()
     description.res.linear.devPtr = 0x1000
     assert int(description.res.array.array) == 0x1000
@@ -133,8 +139,11 @@ def test_enums_agree_with_nvidias_bindings(rt):
         for name, member in getattr(type_, "__members__", {}).items()
     }
     ours = {name: int(value) for name, value in vars(rt).items() if isinstance(value, enum.Enum)}
+    release = [str(rt.CUDART_VERSION // 1000), str(rt.CUDART_VERSION % 1000 // 10)]
     shared = ours.keys() & expected.keys()
     assert len(shared) >= 0.9 * len(ours) > 400
+    if version("cuda-bindings").split(".")[:2] != release:
+        shared -= {"cudaDevAttrMax", "cudaGraphNodeTypeCount"}  # They count the others, and grow with each release.
     assert {name: ours[name] for name in shared} == {name: expected[name] for name in shared}
 
 

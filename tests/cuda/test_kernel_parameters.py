@@ -29,6 +29,11 @@ def test_a_parameter_yields_its_name_to_the_launch(m):
     assert str(inspect.signature(m.clashes)) == "(grid_, block_, launch, *, grid, block, shared_mem=0, stream=None)"
 
 
+def test_a_deprecated_kernel_warns(m):
+    with pytest.deprecated_call(match="it does nothing"), pytest.raises(ValueError, match="grid must be positive"):
+        m.only_for_nvcc(grid=0, block=1)
+
+
 def test_accepted_arrays(m):
     assert_accepted(m, m.fill, Described("<f8"), 1)
     assert_accepted(m, m.fill, Described("<f4"), 1)
@@ -76,7 +81,6 @@ def test_scalars_and_constant_memory(m, torch):
     m.double_all(x.data_ptr(), 2)
     m.apply(x, m.Mode.kMultiply, 3, biased=True, grid=1, block=4)
     assert x.tolist() == [118, 118, 109, 109]
-    m.only_for_nvcc(**ONE)
 
 
 def test_overloads_and_instances(m, torch):

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable
 from functools import cache
 
+from treebind.config.convert import from_table
 from treebind.config.document import FILE_NAMES, Document, read_document
 from treebind.config.file import ConfigFile
 from treebind.config.flags import Flags, Macro, ask_pkg_config, read_compile_commands
@@ -25,7 +26,9 @@ def builtin_rules() -> tuple[Rule, ...]:
     """The rules of the files in `treebind/rules`."""
     folder = os.path.join(os.path.dirname(os.path.dirname(__file__)), "rules")
     names = sorted(name for name in os.listdir(folder) if name.endswith(".toml")) if os.path.isdir(folder) else []
-    return tuple(rule for name in names for rule in read_document(os.path.join(folder, name)).config().rule)
+    # Every run pays for this, and nothing needs these rules' lines.
+    tables = (read_document(os.path.join(folder, name)).table or {} for name in names)
+    return tuple(rule for table in tables for rule in from_table(ConfigFile, table, lambda _: Location(folder)).rule)
 
 
 def find_config(folder: str, looked_at: list[str] | None = None) -> str | None:

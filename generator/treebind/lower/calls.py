@@ -196,12 +196,14 @@ def _self(call: Call, site: Site) -> str:
     return f"{'const ' * is_constant}{site.owner.cpp}& self"
 
 
+def deprecation_warning(function: Function) -> list[str]:
+    message = f"{function.name} is deprecated" + (f": {function.deprecated}" if function.deprecated else "")
+    return [] if function.deprecated is None else [f"tb::warn_deprecated({string_literal(message)});"]
+
+
 def _statements(call: Call, site: Site, steps: list[Step], result: Result) -> list[str]:
     function = call.function
-    statements = []
-    if function.deprecated is not None:
-        message = f"{function.name} is deprecated" + (f": {function.deprecated}" if function.deprecated else "")
-        statements.append(f"tb::warn_deprecated({string_literal(message)});")
+    statements = deprecation_warning(function)
     statements += [statement for step in steps for statement in step.before]
     omissible = [step.input for step in steps if step.input and step.input.omitted_call]
     for earlier, later in pairwise(omissible):

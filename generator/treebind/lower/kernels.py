@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 
 from treebind.config.rules import Status
 from treebind.lower import arguments
-from treebind.lower.calls import MAX_PARAMETERS, Binding, Site
+from treebind.lower.calls import MAX_PARAMETERS, Binding, Site, deprecation_warning
 from treebind.lower.context import Context
 from treebind.lower.conversion import Rank
 from treebind.lower.converting import function_pointer, is_incomplete
@@ -76,6 +76,7 @@ def bind_kernel(context: Context, function: Function, site: Site) -> Binding:
     types = ", ".join(context.types.spell(_decayed(parameter.type)) for parameter in function.parameters)
     name, error = string_literal(function.simple_name), f"tb::exception_type<{context.statuses[failure].tag}>"
     statements = (
+        *deprecation_warning(function),
         f"tb::cuda::Launch launch({name}, {error}, {', '.join(_OPTION_NAMES)});",
         *(statement for step in steps for statement in step.before),
         f"launch.run<{types}>({', '.join(passed)});",

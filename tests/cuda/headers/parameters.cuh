@@ -82,7 +82,7 @@ __global__ void takes_a_string(Named named);
 __global__ void takes_a_reference(const Particle& particle);
 
 #ifdef __CUDACC__
-__global__ void only_for_nvcc() {}
+[[deprecated("it does nothing")]] __global__ void only_for_nvcc() {}
 #endif
 
 }  // namespace lab

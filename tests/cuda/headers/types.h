@@ -32,6 +32,7 @@ struct Plan {
 inline dim3 same_shape(dim3 shape = dim3(4, 5)) { return shape; }
 inline float4 reversed(float4 v) { return {v.w, v.z, v.y, v.x}; }
 inline int lane_sum(const uchar3& v) { return v.x + v.y + v.z; }
+inline __half2 swapped(__half2 pair) { return {pair.y, pair.x}; }
 inline __half same_half(__half value) { return value; }
 
 __host__ __device__ inline int twice(int x) { return 2 * x; }
