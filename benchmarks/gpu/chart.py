@@ -7,7 +7,7 @@ from html import escape
 from pathlib import Path
 
 ROW, TOP, ORIGIN, PER_DOUBLING, WIDTH = 24, 50, 470, 45, 860
-TITLE = "Speed of treebind_cuda relative to a peer (log scale, right is faster; a tick marks the target)"
+TITLE = "Speed of {} relative to a peer (log scale, right is faster; a tick marks the target)"
 
 
 def position(speedup: float) -> float:
@@ -15,12 +15,14 @@ def position(speedup: float) -> float:
 
 
 def draw(report: Path) -> str:
-    rows = [result for result in json.loads(report.read_text())["results"] if result["target"]]
+    content = json.loads(report.read_text())
+    title = escape(TITLE.format(content.get("subject", "treebind_cuda")))
+    rows = [result for result in content["results"] if result["target"]]
     height = TOP + ROW * len(rows) + 10
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {height}" style="font:13px sans-serif">',
         f'<rect width="{WIDTH}" height="{height}" fill="white"/>',
-        f'<text x="10" y="24" font-weight="bold">{TITLE}</text>',
+        f'<text x="10" y="24" font-weight="bold">{title}</text>',
     ]
     for index, result in enumerate(rows):
         bound, wanted, _, peer = result["target"].split()
