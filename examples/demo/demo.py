@@ -1,8 +1,9 @@
 """Calls the module that `make demo` built from geometry.h, and then the CUDA core."""
 
 import geometry
-import treebind_cuda as tc
 from geometry import Point, Polygon
+
+import treebind_cuda as tc
 
 triangle = Polygon([Point(0, 0), Point(6, 0), Point(0, 3)])
 triangle.translate(Point(1, 1))

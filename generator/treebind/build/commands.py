@@ -109,7 +109,7 @@ class Commands:
         folders = [folder for folder in (f"{home}/lib64", f"{home}/lib") if os.path.isdir(folder)]
         flags = [f"-L{folder}" for folder in folders]
         if sum(step.source.endswith(".cu") for step in self.compilations) > 1:
-            # A header may define a kernel that is not inline, for the one source that its author expected to include it.
+            # A header may define a kernel that is not inline, if its author expected only one source to include it.
             flags += ["-Wl,--allow-multiple-definition"] * any(name.endswith(".cu") for name in self.generated)
         if any("cudart" in name for name in self.settings.libraries):
             return flags + [f"-Wl,-rpath,{folder}" for folder in folders]
