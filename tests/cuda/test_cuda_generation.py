@@ -40,6 +40,12 @@ def test_nvcc_compiles_only_what_it_must(toolkit, generate, files, sources):
     assert set(skip_reasons(output).values()) <= {"device-only"}
 
 
+def test_kernels_behind_nvccs_macro(toolkit, generate):
+    output = generate({"a.h": f"#ifdef __CUDACC__\n{KERNEL};\n#endif"}, "-D__CUDACC__")
+    assert [(row["name"], row["status"]) for row in outcomes(output)] == [("kernel", "bound")]
+    assert (output / "cpp" / "m.cu").exists()
+
+
 def test_skipped_device_code_is_explained(toolkit, generate):
     output = generate({"a.cuh": (HEADERS / "parameters.cuh").read_text()})
     assert skip_reasons(output) == {

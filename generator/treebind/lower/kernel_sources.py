@@ -29,6 +29,8 @@ def cuda_sources(context: Context, module: Module, types: Iterable[TypeGlue]) ->
     marked = [each for each in _functions_and_variables(model.declarations) if each.cuda]
     kernels = [each for each in marked if isinstance(each, cpp.Function) and "global" in each.cuda]
     defined = [each for each in marked if isinstance(each, cpp.Variable) or each.defined]
+    if any(text.partition("=")[0] == "__CUDACC__" for text in context.settings.parse.defines):
+        return "device"  # With this defined, not even CUDA's own headers suit a host compiler.
     if not kernels and not any(path.endswith(CUDA_SUFFIXES) for path in model.inputs):
         if not any(isinstance(each, cpp.Function) and "host" not in each.cuda for each in defined):
             return None
