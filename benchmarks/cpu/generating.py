@@ -12,7 +12,7 @@ from statistics import median
 
 import corpus
 import pybind11
-from measure import Bench, Figure, Run, require, seconds
+from measure import Bench, Command, Figure, Run, require, seconds
 
 _LITGEN = "litgen==0.22.0"
 _LITGEN_SCRIPT = Path(__file__).with_name("peers") / "generate_with_litgen.py"
@@ -25,7 +25,7 @@ def generate(bench: Bench) -> Iterator[Figure]:
     root = bench.scratch / "include"
     shutil.copytree(installed / "c10", root / "c10")
     headers, flags = corpus.headers(root, "c10/core/*.h", "c10/cuda/*.h"), corpus.flags(root, installed)
-    command = ("generate", *flags, *headers, "--module", "c10", "-o", "out")
+    command: Command = ["generate", *flags, *headers, "--module", "c10", "-o", "out"]
     original = (root / _LEAF).read_text()
     edits = count()
 
@@ -47,7 +47,7 @@ def generate(bench: Bench) -> Iterator[Figure]:
         require(name in _text_of(bench.scratch / "out", "**/*.pyi"), "the added function is not bound")
         return run
 
-    litgen = [bench.peer_python(_LITGEN), _LITGEN_SCRIPT, "litgen_out", *headers]
+    litgen: Command = [bench.peer_python(_LITGEN), _LITGEN_SCRIPT, "litgen_out", *headers]
     tsujikiri = _tsujikiri_command(bench, headers, flags)
     runs = bench.race(
         {

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import corpus
-from measure import Bench, Figure, require, seconds
+from measure import Bench, Command, Figure, require, seconds
 
 _LISTER = Path(__file__).with_name("peers") / "list_with_libclang.py"
 _LEAST_AGREEMENT = 0.99
@@ -48,7 +48,14 @@ def parse_everything(bench: Bench) -> Iterator[Figure]:
 def _against_libclang(
     bench: Bench, work: str, flags: list[str], headers: list[Path], target: float, *options: str
 ) -> Iterator[Figure]:
-    lister = [bench.peer_python("libclang==18.1.1"), _LISTER, *options, *flags, *corpus.system_flags(), *headers]
+    lister: Command = [
+        bench.peer_python("libclang==18.1.1"),
+        _LISTER,
+        *options,
+        *flags,
+        *corpus.system_flags(),
+        *headers,
+    ]
     runs = bench.race(
         {
             "treebind": lambda: bench.treebind("parse", "--no-cache", "--format", "list", *flags, *headers),

@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import calls
 import generating
 import parsing
 from measure import TABLE_HEAD, Bench, BenchmarkError, Figure
@@ -21,6 +22,7 @@ CASES: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "parse-all": parsing.parse_everything,
     "scaling": parsing.scaling,
     "compile": generating.compile_module,
+    "calls": calls.calls,
 }
 
 

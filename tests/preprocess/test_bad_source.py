@@ -68,6 +68,7 @@ def doubling(body, levels=40):
 
 ERRORS = {
     "binary-file": b"\x7fELF\x02\x01\x01" + bytes(range(256)),
+    "error-directive": "#error don't",
     "unterminated-comment": "int a; /* never /*/ */ /* closed",
     "unterminated-raw-string": 'R"x(never)"',
     "unterminated-conditional": "#if 1\n#if 0\n#endif",
@@ -117,7 +118,6 @@ def test_the_real_limits_are_reached(tmp_path, case):
         ("#frobnicate", "bad-directive"),
         ("#include", "bad-include"),
         ("#include UNDEFINED", "bad-include"),
-        ("#error don't", "error-directive"),
     ],
     ids=lambda value: value[:20],
 )

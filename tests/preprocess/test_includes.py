@@ -96,6 +96,20 @@ def test_a_file_needs_its_root_and_the_roots_that_it_leans_on(tmp_path):
     assert unit.roots_for(["unknown.h"]) == unit.roots
 
 
+def test_an_input_that_always_stops_is_left_out(tmp_path):
+    files = {"android.h": "#define A 1\n#ifndef ANDROID\n#error Android only\n#endif\nandroid", "any.h": "any"}
+    unit = run(tmp_path, files, inputs=list(files))
+    assert (names(unit.roots), tokens(unit), unit.macro_constants()) == (["any.h"], ["any"], [])
+    assert [item.message for item in unit.diagnostics.items] == [
+        "android.h is left out, since it reaches #error Android only"
+    ]
+
+
+def test_an_error_after_a_missing_include_loses_nothing(tmp_path):
+    unit = run(tmp_path, '#include "config.h"\n#ifndef CONFIGURED\n#error configure first\n#endif\nafter')
+    assert (tokens(unit), codes(unit)) == (["after"], ["missing-include", "error-directive"])
+
+
 def test_an_undefined_call_in_a_condition_is_zero(tmp_path):
     unit = run(tmp_path, "#if VERSION(1, (2)) + 1 == 1\nyes\n#endif")
     assert (tokens(unit), codes(unit)) == (["yes"], ["undefined-macro"])

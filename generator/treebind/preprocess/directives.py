@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass
 
-from treebind.diagnostics import Diagnostics, Location, TreebindError
+from treebind.diagnostics import Diagnostic, Diagnostics, Location, TreebindError
 from treebind.preprocess import limits, platform
 from treebind.preprocess.conditions import ConditionError, evaluate
 from treebind.preprocess.expansion import Expander
@@ -48,8 +48,10 @@ class DirectiveReader:
         self.visited: set[SourceFile] = set()
         self.includes: defaultdict[str, set[str]] = defaultdict(set)
         self.missing: dict[str, None] = {}
-        self.refusing: set[str] = set()
-        """The files that ran into `#error` when they were not included by another."""
+        self.refusing: set[SourceFile] = set()
+        """The files given to `read` that ran into `#error`."""
+        self.stopped: dict[SourceFile, Diagnostic] = {}
+        """Those of them for which no missing include can be to blame."""
         self._files = files
         self._inputs = inputs
         self._diagnostics = diagnostics
@@ -218,10 +220,12 @@ class DirectiveReader:
                 elif saved:
                     self.macros.set(match[2], saved.pop())
         elif name == "error":
-            if len(self._stack) == 1:
-                self.refusing.add(source.path)
             fix = "a compiler stops here; check the -I, -D and --std flags"
-            self._diagnostics.warn("error-directive", f"#error {operand}", self._here(), fix)
+            stop = Diagnostic("warning", "error-directive", f"#error {operand}", self._here(), fix)
+            self._diagnostics.add(stop)
+            self.refusing.add(root := self._stack[0].outline.source)
+            if not self.missing:
+                self.stopped.setdefault(root, stop)
         elif not name.isdigit():
             problem = "needs a macro's name" if name in ("define", "undef") else "is not a directive"
             self._diagnostics.warn("bad-directive", f"#{name} {problem}, and is skipped", self._here())

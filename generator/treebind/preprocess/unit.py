@@ -4,7 +4,7 @@ import os
 import re
 
 from treebind.config.settings import ParseOptions
-from treebind.diagnostics import Diagnostics, Location, TreebindError
+from treebind.diagnostics import Diagnostic, Diagnostics, Location, TreebindError
 from treebind.preprocess import platform
 from treebind.preprocess.cuda import cuda_prelude
 from treebind.preprocess.directives import DirectiveReader
@@ -27,7 +27,7 @@ def read_unit(options: ParseOptions, diagnostics: Diagnostics) -> Preprocessed:
         _blank_path_line(source, diagnostics)
     outlines = {source: Outline(source) for source in inputs}
     order = reading_order(list(outlines.values()))
-    late: set[str] = set()
+    late: set[SourceFile] = set()
     while True:
         found = Diagnostics()
         reader = DirectiveReader(files, outlines, found)
@@ -35,14 +35,17 @@ def read_unit(options: ParseOptions, diagnostics: Diagnostics) -> Preprocessed:
         if prelude := cuda_prelude(inputs, options.undefines):
             reader.read(SourceFile("<nvcc>", prelude))
         roots = []
-        for source in sorted(order, key=lambda source: source.path in late):
+        for source in sorted(order, key=lambda source: source in late):
             if source not in reader.visited:
                 roots.append(source)
                 reader.read(source)
-        if len(inputs) == 1 or reader.refusing <= late:
+        if len(order) > 1 and not reader.refusing <= late:
+            # A header that must not be included directly gets another chance, after those that may include it.
+            late |= reader.refusing
+        elif reader.stopped and options.preprocessor == "builtin":
+            order = _without_stopped(order, reader.stopped, diagnostics)
+        else:
             break
-        # A header that must not be included directly gets another chance, after those that may include it.
-        late |= reader.refusing
     for item in found.items:
         diagnostics.add(item)
     return Preprocessed(
@@ -58,6 +61,19 @@ def read_unit(options: ParseOptions, diagnostics: Diagnostics) -> Preprocessed:
         missing_includes=tuple(reader.missing),
         diagnostics=diagnostics,
     )
+
+
+def _without_stopped(
+    order: list[SourceFile], stopped: dict[SourceFile, Diagnostic], diagnostics: Diagnostics
+) -> list[SourceFile]:
+    """A folder may hold headers for other platforms, which no source could include."""
+    remaining = [source for source in order if source not in stopped]
+    for source, stop in stopped.items():
+        if not remaining:
+            raise TreebindError(stop.code, stop.message, stop.location, stop.fix)
+        message = f"{os.path.basename(source.path)} is left out, since it reaches {stop.message}"
+        diagnostics.warn(stop.code, message, stop.location, "take it out of the inputs, or add the -D that it needs")
+    return remaining
 
 
 def _blank_path_line(source: SourceFile, diagnostics: Diagnostics) -> None:
