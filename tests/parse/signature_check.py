@@ -73,7 +73,8 @@ class Assertions:
                     self._value(declaration, name, declaration.initializer.value)
             case Alias():
                 self._add(declaration, f"std::is_same_v<{spell(declaration.target)}, {name}>")
-                self._instance(unaliased(declaration.target))
+                if owner is None or owner.args is None:  # An instance's aliases may lead to new ones without end.
+                    self._instance(unaliased(declaration.target))
             case Enum():
                 prefix = scope if declaration.unnamed else name
                 for enumerator in declaration.enumerators:

@@ -33,7 +33,7 @@ def test_list(run_cli, folder):
         ("enumerator", "geo::Axis::X", None, 4, False, False, "geo/point.h", 3),
     ]
     headers = treebind.read_headers(folder / "include/geo", include_dirs=[folder / "include"])
-    assert [row._asdict() for row in headers.rows()] == rows
+    assert [json.dumps(row._asdict()) for row in headers.rows()] == result.stdout.splitlines()
 
 
 def test_json_is_the_whole_model(run_cli, folder):

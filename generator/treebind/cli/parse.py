@@ -1,7 +1,6 @@
 """`treebind parse`: prints the declarations, the C++ model or the syntax tree of headers."""
 
 import argparse
-import json
 
 from treebind.cli import SUCCESS
 from treebind.cli.console import Console
@@ -29,9 +28,11 @@ def run(args: argparse.Namespace, console: Console) -> int:
             heading = f"{path}:\n" if len(options.inputs) > 1 else ""
             console.out(heading + syntax_tree(path, max_nodes=args.max_nodes))
         return SUCCESS
+    from treebind.resolve.listing import Row
+
     model = read_model(options, console.diagnostics)
     if args.format == "list" and (rows := model.rows(options.include_dirs)):
-        console.out("\n".join([json.dumps(row._asdict()) for row in rows]))
+        console.out("\n".join(map(Row.as_json, rows)))
         return SUCCESS
 
     from treebind.emptiness import require_declarations

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from treebind.parse.tokens import Words, is_name, skip_group, split_commas
 
@@ -58,6 +59,7 @@ def without_attributes(words: Words) -> Words:
     return tuple(kept)
 
 
+@lru_cache(1 << 14)
 def looks_like_macro(word: str) -> bool:
     return is_name(word) and _MACRO.fullmatch(word) is not None
 

@@ -14,7 +14,6 @@ from treebind.parse.attributes import (
 from treebind.parse.cursor import Cursor, UnreadableError
 from treebind.parse.function_tail import AFTER_RESULT, ENDS, FUNCTION_QUALIFIERS, read_body, read_function_tail
 from treebind.parse.grammar import (
-    AUTO,
     POINTER_OPERATORS,
     VOID,
     name_start,
@@ -38,7 +37,7 @@ from treebind.parse.syntax import (
     TagSyntax,
     TemplateParameterSyntax,
     VariableSyntax,
-    innermost,
+    is_auto,
 )
 from treebind.parse.tokens import (
     CLASS_KEYS,
@@ -211,7 +210,7 @@ class DeclarationReader:
             return self._nested_declarator(inner, end)
         result, name = tuple(words[:start]), tuple(words[start:])
         qualifier, simple, arguments = split_qualified(name)
-        if self._is_row_of_macros(inner):
+        if result and looks_like_macro(simple) and self._is_row_of_macros(inner):
             self.head.guesses += result
             del words[:start]
             result = ()
@@ -244,7 +243,7 @@ class DeclarationReader:
 
     def _is_row_of_macros(self, inner: Words) -> bool:
         """Whether `A B(...)` is two undefined macros on rows of their own, and not a function."""
-        if len(self.words) < 2 or not all(map(looks_like_macro, reversed(self.words))):
+        if not all(map(looks_like_macro, self.words)):
             return False
         tokens, parameters = self.cursor.tokens, read_parameters(inner)
         unlike_parameters = parameters is None or (bool(parameters[0]) and not any(p.name for p in parameters[0]))
@@ -379,7 +378,7 @@ class DeclarationReader:
         for parameter in signature.parameters:
             if parameter.guesses:
                 head.guesses += parameter.guesses
-            if innermost(parameter.type) == AUTO:
+            if is_auto(parameter.type):
                 head.template = (*(head.template or ()), TemplateParameterSyntax("", "type", parameter.pack))
         self.items.append(
             FunctionSyntax(

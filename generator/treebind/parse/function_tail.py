@@ -2,7 +2,7 @@
 
 from treebind.parse.attributes import looks_like_macro, without_attributes
 from treebind.parse.cursor import Cursor, UnreadableError
-from treebind.parse.grammar import AUTO, read_declarator, read_exception_specification
+from treebind.parse.grammar import read_declarator, read_exception_specification
 from treebind.parse.syntax import (
     Head,
     ParameterSyntax,
@@ -10,7 +10,7 @@ from treebind.parse.syntax import (
     Qualified,
     ReferenceTo,
     Signature,
-    innermost,
+    is_auto,
     is_decltype_auto,
 )
 from treebind.parse.tokens import CLOSERS, QUALIFIERS, Words
@@ -75,7 +75,7 @@ def read_body(cursor: Cursor, head: Head, signature: Signature) -> Words | None:
         cursor.index = cursor.after_group(cursor.after_group(cursor.index))
     needed = (
         "constexpr" in head.specifiers
-        or innermost(signature.result) == AUTO
+        or is_auto(signature.result)
         or is_decltype_auto(signature.result)
         or any(map(_may_be_output, signature.parameters))
     )

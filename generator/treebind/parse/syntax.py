@@ -101,6 +101,11 @@ def innermost(type_: TypeSyntax) -> TypeSyntax:
     return type_
 
 
+def is_auto(type_: TypeSyntax) -> bool:
+    core = innermost(type_)
+    return isinstance(core, Builtin) and core.name == "auto"
+
+
 def is_decltype_auto(type_: TypeSyntax) -> bool:
     return isinstance(type_, Decltype) and type_.words == ("auto",)
 

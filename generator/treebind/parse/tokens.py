@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Sequence
-from itertools import accumulate, chain
+from itertools import accumulate, chain, compress
 
 Words = tuple[str, ...]
 
@@ -112,7 +112,7 @@ def _match_brackets(words: list[str]) -> dict[int, int]:
     """Braces outrank the other brackets, so that a stray parenthesis harms only its own block."""
     closers: dict[int, int] = {}
     stack: list[int] = []
-    for index in [i for i, word in enumerate(words) if word in _BRACKETS]:
+    for index in compress(range(len(words)), map(_BRACKETS.__contains__, words)):
         word = words[index]
         if word in OPENERS:
             stack.append(index)
@@ -175,7 +175,8 @@ def _scan_angles(words: Sequence[str], start: int, defaults: bool, ignored: tupl
                 depth += 1
                 if depth > MAX_NESTING:
                     raise TooDeepError
-                if len(before) <= 2 or before.isupper() or before in ("value", "size") or words[index + 1].isdigit():
+                like_a_value = len(before) <= 2 or before.isupper() or before in ("value", "size")
+                if like_a_value or (index + 1 < count and words[index + 1].isdigit()):
                     inner.append(index)
         elif word in OPENERS:
             index = skip_group(words, index) - 1
@@ -194,7 +195,7 @@ def split_commas(words: Words) -> list[Words]:
         return [words] if words else []
     parts = []
     start = resume = 0
-    for index in [i for i, word in enumerate(words) if word in _SPLITTING]:
+    for index in compress(range(len(words)), map(_SPLITTING.__contains__, words)):
         if index < resume:
             continue
         word = words[index]

@@ -6,6 +6,7 @@ A row needs few types and no comments, so it is made straight from the entities,
 from __future__ import annotations
 
 from collections.abc import Iterable
+from json.encoder import encode_basestring_ascii
 from typing import NamedTuple
 
 from treebind.config.paths import include_name
@@ -39,6 +40,16 @@ class Row(NamedTuple):
     file: str
     """Relative to the deepest include folder that holds it."""
     line: int
+
+    def as_json(self) -> str:
+        """As `json.dumps(row._asdict())`, several times quicker."""
+        kind, name, params, value, const, static, file, line = self
+        return (
+            f'{{"kind": "{kind}", "name": {encode_basestring_ascii(name)}, '
+            f'"params": {"null" if params is None else params}, "value": {"null" if value is None else value}, '
+            f'"const": {"true" if const else "false"}, "static": {"true" if static else "false"}, '
+            f'"file": {encode_basestring_ascii(file)}, "line": {line}}}'
+        )
 
 
 def list_rows(resolver: Resolver, include_dirs: Iterable[str]) -> list[Row]:
