@@ -80,6 +80,12 @@ def test_constructors_that_cpp_lacks(m, name):
         getattr(m, name)()
 
 
+def test_unusual_storage(m):
+    packed = m.Packed()
+    packed.sizes = [1, 2]
+    assert (packed.sizes, copy.copy(m.OnTheStack()).value) == ([1, 2], 3)
+
+
 def test_converting_constructors_convert(m):
     assert (m.length(2.5), m.length(2)) == (2.5, 2)
     for function, argument in [(m.length, "explicit"), (m.stretch, 1.0)]:
@@ -142,9 +148,21 @@ def test_subscripts_by_key(m):
 def test_named_instances_of_templates(m, outcomes):
     assert (m.IntBox(1).get(), m.TextBox("a").item, m.boxed(2).state()) == (1, "a", m.IntBox.State.Shut)
     assert m.SameBox is m.IntBox
+    assert (m.boxed(1) == m.IntBox(1), m.TextBox("a") == m.TextBox("b")) == (True, False)
     assert outcomes("classes::Unnamed")[0]["reason"] == "template"
 
 
 def test_an_object_that_was_never_constructed_raises(m):
     with pytest.raises((TypeError, ValueError)):
         len(m.Row.__new__(m.Row))
+
+
+@pytest.mark.slow
+def test_a_member_that_one_instance_cannot_have_is_left_out_of_that_one(build_module, tmp_path):
+    (tmp_path / "pair.h").write_text(
+        "#include <string>\n"
+        "template <class T> struct Two { T a{}, b{}; int order() const { return a - b; } };\n"
+        "using Numbers = Two<int>;\nusing Words = Two<std::string>;\n"
+    )
+    m = build_module("invalid_instance", tmp_path / "pair.h")
+    assert (m.Numbers().order(), m.Words().a, hasattr(m.Words, "order")) == (0, "", False)

@@ -83,7 +83,9 @@ class _Compiler:
                 return commands
             errors = read_errors(output, self.folder, generation.files, generation.origins)
             culprits = {error.origin: error.message for error in errors if error.origin}
-            if not options.keep_going or culprits.keys() <= left_out.keys():
+            # Only a compiler can tell that a template's member makes no sense for some arguments.
+            may_go_on = options.keep_going or all(error.origin and error.origin.instance for error in errors)
+            if not may_go_on or culprits.keys() <= left_out.keys():
                 raise self._failure(errors, output)
             for origin, message in culprits.items():
                 text = f"left out {origin.name}, whose binding does not compile: {message}"

@@ -1,13 +1,14 @@
 """Fields, variables and constants."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 from treebind.config.rules import Rule
 from treebind.lower import implicit
 from treebind.lower.context import Context
 from treebind.lower.conversion import Conversion
 from treebind.lower.converting import TEXT, as_address, as_bytes, convert, is_incomplete
-from treebind.lower.cpp_types import builtin_name, referent
+from treebind.lower.cpp_types import builtin_name, class_in, referent
 from treebind.lower.literals import fill, literal
 from treebind.lower.naming import python_name
 from treebind.lower.registry import Entry
@@ -24,9 +25,12 @@ from treebind.surface.items import Attribute, Value
 from treebind.surface.types import BOOL, BYTES, INT, NONE, STR, Buffer, Plain, PyType, Real, union
 
 
-class _Setter:
-    def __init__(self, wire: str, accepts: PyType, statement: str, stores: bool = False) -> None:
-        self.wire, self.accepts, self.statement, self.stores = wire, accepts, statement, stores
+class _Setter(NamedTuple):
+    wire: str
+    accepts: PyType
+    statement: str
+    stores: bool = False
+    """Whether the field goes on pointing to the argument."""
 
 
 def lower_macro(context: Context, macro: Macro) -> Attribute:
@@ -71,6 +75,9 @@ def lower_variable(context: Context, variable: Variable, owner: Entry | None) ->
         else f"::{variable.name}"
     )
     type_ = referent(variable.type)
+    is_packed = owner is not None and "packed" in (*owner.record.attributes, *variable.attributes)
+    if is_field and is_packed and (isinstance(unaliased(type_), Array) or class_in(type_)):
+        place = f"tb::packed(&{place})"
     if variable.in_union and context.traits.of(type_).points and not rule.address and not _is_ruled(context, type_):
         raise Skip(
             "union-pointer",

@@ -1,7 +1,7 @@
 """Turns one C++ function into one Python overload."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from treebind.lower.context import Context
@@ -98,6 +98,11 @@ def _instance_name(function: Function) -> str:
 def bind_call(context: Context, function: Function, site: Site) -> Binding:
     check_callable(context, function)
     rule, owner = context.rules.of(function), site.owner
+    source = origin(function)
+    if owner and _is_instantiated(context, owner):
+        source = replace(source, instance=owner.key)
+        if message := context.left_out.get(source):
+            raise Skip("invalid-instance", f"it is not valid in `{owner.key}`: {message}", "exclude = true")
     has_self = owner is not None and (site.receiver is not None or not function.static)
     record = owner.record if owner and has_self else None
     is_constructor = function.kind == "constructor"
@@ -143,7 +148,7 @@ def bind_call(context: Context, function: Function, site: Site) -> Binding:
         virtual=site.override_name is not None,
         pure=site.pure,
         borrowed=_writes_through(function, result),
-        origin=origin(function),
+        origin=source,
         glue=glue,
     )
     guesses = (*(guess for step in steps for guess in step.guesses), *result.guesses, *tie_guesses)
@@ -154,6 +159,13 @@ def _writes_through(function: Function, result: Result) -> bool:
     declared = unaliased(function.result)
     is_mutable = isinstance(declared, Pointer | Reference) and not is_const(declared.target)
     return is_mutable and result.conversion is not None and result.conversion.category in ("object", "pointer")
+
+
+def _is_instantiated(context: Context, owner: Entry) -> bool:
+    """Whether the compiler checks the class's members only when they are used."""
+    return any(
+        each.instance for each in (owner.record, *(base for _, base in context.hierarchy.ancestors(owner.record)))
+    )
 
 
 def _result_type(types: list[PyType]) -> PyType:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from treebind.lower import implicit, inheritance, protocols
+from treebind.lower import implicit, inheritance, protocols, ruled_protocols
 from treebind.lower.attributes import lower_variable
 from treebind.lower.calls import Site, bind_call, check_callable
 from treebind.lower.constants import add_unnamed_enum
@@ -11,6 +11,7 @@ from treebind.lower.context import Context
 from treebind.lower.cpp_types import INTEGERS, builtin_name, pointee, symbol_of
 from treebind.lower.functions import add_function
 from treebind.lower.hierarchy import functions_of
+from treebind.lower.iteration import add_iteration
 from treebind.lower.operators import FreeOperator, add_free_operator, add_operator
 from treebind.lower.overrides import override_name, plan_trampoline
 from treebind.lower.properties import add_properties
@@ -41,7 +42,7 @@ def lower_opaque(context: Context, entry: Entry, scope: Scope, available: set[st
     record = entry.record
     bases = [base for base in inheritance.python_bases(context, record, ("class", "opaque")) if base.key in available]
     if entry.kind == "handle" and entry.rule.integer_handle:
-        protocols.add_integer_handle(scope, entry)
+        ruled_protocols.add_integer_handle(scope, entry)
     context.report.bound(record, entry.path)
     glue = ClassGlue(
         key=entry.key,
@@ -131,13 +132,13 @@ class ClassLowering:
         scope, entry = self._scope, self._entry
         served = add_properties(scope, entry, self._methods)
         with scope.reporting(self._record):
-            served += protocols.add_iteration(
-                scope, entry, [m for m in self._methods if not any(m is s for s in served)]
-            )
+            served += add_iteration(scope, entry, [m for m in self._methods if not any(m is s for s in served)])
         try:
-            served += protocols.add_context_manager(scope, entry, self._methods) if entry.rule.context_manager else []
+            served += (
+                ruled_protocols.add_context_manager(scope, entry, self._methods) if entry.rule.context_manager else []
+            )
             if entry.rule.pickle:
-                self._statements.append(protocols.add_pickling(scope, entry, self._methods))
+                self._statements.append(ruled_protocols.add_pickling(scope, entry, self._methods))
         except Skip as skip:
             raise skip.as_error(self._record) from None
         return served
@@ -164,7 +165,7 @@ class ClassLowering:
         ):
             raise Skip("rvalue-method", "it would leave the Python object moved from")
         if rule.dlpack:
-            statement, needs = protocols.add_tensor_export(scope, entry, function)
+            statement, needs = ruled_protocols.add_tensor_export(scope, entry, function)
             self._statements.append(statement)
             self._needs |= needs
         elif function.kind == "conversion":
@@ -215,11 +216,9 @@ class ClassLowering:
                 raise Skip("abstract-class", "the class is abstract, and Python cannot implement it")
             if not context.traits.of_record(record).destroy:
                 raise Skip("private-destructor", "the class has no public destructor")
-        allocators = [m for m in functions_of(record, "method") if m.simple_name.replace(" ", "") == "operatornew"]
-        if allocators and not any(
-            len(m.parameters) == 1 and m.access == "public" and not m.deleted for m in allocators
-        ):
-            raise Skip("no-allocation", "the class cannot be made with `new`")
+        allocators = context.hierarchy.allocators(record)
+        if allocators and all(len(allocator.parameters) > 1 for allocator in allocators):
+            raise Skip("no-allocation", "the class is made only in storage that its library provides")
 
     def _add_constructor(self, function: cpp.Function) -> None:
         context, record = self._context, self._record

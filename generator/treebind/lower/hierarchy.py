@@ -77,6 +77,13 @@ class Hierarchy:
                 return winner
         return replace(second if second.function.pure else first, reachable=False)
 
+    def allocators(self, record: Record) -> list[Function]:
+        """The `operator new` overloads of the nearest class that has any."""
+        for each in (record, *(parent for _, parent in self.ancestors(record))):
+            if found := [m for m in functions_of(each, "method") if m.simple_name.replace(" ", "") == "operatornew"]:
+                return found
+        return []
+
     def is_abstract(self, record: Record) -> bool:
         return any(virtual.function.pure for virtual in self.virtuals(record).values())
 

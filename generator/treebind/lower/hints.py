@@ -1,5 +1,7 @@
 """What names suggest about pointers. Every decision that rests on these is reported as a guess."""
 
+import re
+
 from treebind.lower.naming import words
 
 
@@ -43,6 +45,8 @@ def is_size(name: str) -> bool:
     parts = words(name)
     if not parts:
         return False
+    if re.fullmatch(r"n(?![aeou])[a-z]{2,}s|n(?:args|elems|entries|objects|outputs)", name):
+        return True
     return parts[-1] in _SIZES or parts[-1].endswith(_SIZE_ENDINGS) or parts[0] in _COUNTS | {"size", "len", "length"}
 
 

@@ -77,7 +77,9 @@ def _type_glue(context: Context, entry: Entry) -> TypeGlue:
     if entry.kind not in ("class", "opaque"):
         return TypeGlue(kind="none", cpp=entry.cpp, file=file)
     traits = context.traits.of_record(entry.record)
-    return TypeGlue(kind="class", cpp=entry.cpp, file=file, values={"copy": traits.copy, "move": traits.move})
+    without_new = any(each.deleted and len(each.parameters) == 1 for each in context.hierarchy.allocators(entry.record))
+    values = {"copy": traits.copy, "move": traits.move, "without_new": without_new}
+    return TypeGlue(kind="class", cpp=entry.cpp, file=file, values=values)
 
 
 def _registration_order(module: Module) -> tuple[Path, ...]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from treebind.lower.calls import Site, bind_call, check_callable
 from treebind.lower.context import Context
-from treebind.lower.cpp_types import INTEGERS, builtin_name, class_in, referent, std_name, symbol_of
+from treebind.lower.cpp_types import INTEGERS, builtin_name, referent, std_name, symbol_of
 from treebind.lower.hierarchy import functions_of
 from treebind.lower.registry import Entry
 from treebind.lower.report import origin
@@ -12,7 +12,7 @@ from treebind.lower.scopes import Scope
 from treebind.lower.skip import Skip, needless
 from treebind.lower.steps import Output
 from treebind.model import declarations as cpp
-from treebind.model.types import Builtin, Named, Pointer, Reference, is_const, unaliased, unqualified
+from treebind.model.types import Builtin, Pointer, Reference, is_const, unaliased
 from treebind.surface.glue import CallGlue, Lambda
 from treebind.surface.items import Function, Overload
 from treebind.surface.types import STR, Own
@@ -24,7 +24,6 @@ _ARITHMETIC = {
 _COMPARISONS = {"==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"}
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _UNARY = {"-": "neg", "+": "pos", "~": "invert"}
-BIT_OPERATORS = frozenset({"|", "&", "^", "~", "|=", "&=", "^="})
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,20 +38,6 @@ def is_printer(function: cpp.Function) -> bool:
     return (
         symbol_of(function) == "<<" and len(types) == 2 and std_name(referent(types[0])) in ("ostream", "basic_ostream")
     )
-
-
-def operand_of(context: Context, function: cpp.Function) -> tuple[Entry, int] | None:
-    """The bound class or enum that a free operator belongs to, and which parameter it is."""
-    for index, parameter in enumerate(function.parameters):
-        type_ = unqualified(referent(parameter.type))
-        entry = context.types.get(type_) if isinstance(type_, Named) and type_.kind in ("class", "enum") else None
-        if (
-            entry
-            and entry.from_inputs
-            and (entry.kind == "class" or not any(class_in(p.type) for p in function.parameters))
-        ):
-            return entry, index
-    return None
 
 
 def add_free_operator(scope: Scope, entry: Entry, operator: FreeOperator) -> None:

@@ -6,18 +6,15 @@ from dataclasses import replace
 
 from treebind.lower import constants
 from treebind.lower.attributes import lower_macro, lower_variable
-from treebind.lower.calls import Site, check_callable
 from treebind.lower.classes import ClassLowering, lower_opaque, with_bases
 from treebind.lower.context import Context
-from treebind.lower.cpp_types import class_in, parameters_identity, symbol_of
 from treebind.lower.declaring import brought_in, declare_types
 from treebind.lower.dicts import lower_dict
 from treebind.lower.enums import enum_glue, lower_enum
 from treebind.lower.exception_classes import lower_exception, lower_status
-from treebind.lower.functions import add_function
+from treebind.lower.free_functions import Operators, add_free_functions
 from treebind.lower.module_glue import module_glue
 from treebind.lower.namespaces import Path
-from treebind.lower.operators import BIT_OPERATORS, FreeOperator, operand_of
 from treebind.lower.registry import Entry
 from treebind.lower.scopes import Scope
 from treebind.lower.skip import Skip, needless
@@ -32,8 +29,7 @@ class PackageLowering:
         self._context = context
         self._scopes: dict[Path, Scope] = {}
         self._types: dict[str, Class | Enum] = {}
-        self._operators: defaultdict[str, list[FreeOperator]] = defaultdict(list)
-        self._flag_enums: set[str] = set()
+        self._operators = Operators()
 
     def lower(self, declarations: Iterable[cpp.Declaration]) -> Surface:
         context = self._context
@@ -46,7 +42,8 @@ class PackageLowering:
         for entry in declared:
             if entry.kind == "enum" and isinstance(entry.declaration, cpp.Enum) and not entry.declaration.scoped:
                 constants.export_members(self._scope(entry.path[:-1]), entry)
-        self._add_functions(visible, declared)
+        functions = [(each, path) for each, path in visible if isinstance(each, cpp.Function)]
+        self._operators = add_free_functions(context, functions, self._scope)
         for declaration, path in sorted(visible, key=lambda pair: isinstance(pair[0], cpp.Macro)):
             with self._scope(path).reporting(declaration):
                 self._add_value(self._scope(path), declaration)
@@ -81,50 +78,6 @@ class PackageLowering:
                 path = context.namespaces.path(declaration.scope)
                 yield from ((each, path) for each in brought_in(context, declaration))
 
-    def _add_functions(self, visible: list[tuple[cpp.Declaration, Path]], declared: list[Entry]) -> None:
-        """Free functions, and the friends that only their class declares."""
-        functions = [(each, path, False) for each, path in visible if isinstance(each, cpp.Function)]
-        seen = {(function.name, parameters_identity(function)) for function, _, _ in functions}
-        for entry in (entry for entry in declared if entry.kind == "class"):
-            for friend in entry.record.friends:
-                key = friend.name, parameters_identity(friend)
-                is_found = any(
-                    (named := class_in(p.type)) and named.name == entry.record.name for p in friend.parameters
-                )
-                if (
-                    key not in seen
-                    and is_found
-                    and friend.kind == "function"
-                    and (friend.defined or friend.defaulted or symbol_of(friend))
-                ):
-                    seen.add(key)
-                    functions.append(
-                        (replace(friend, access="public"), self._context.namespaces.public_path(friend.scope), True)
-                    )
-        siblings = defaultdict(list)
-        for function, _, _ in functions:
-            siblings[function.name].append(function)
-        for function, path, is_friend in functions:
-            with self._scope(path).reporting(function):
-                if symbol_of(function) and not self._context.admit(function).rename:
-                    self._assign_operator(function, is_friend)
-                else:
-                    add_function(
-                        self._scope(path), function, Site(siblings=siblings[function.name], is_friend=is_friend)
-                    )
-
-    def _assign_operator(self, function: cpp.Function, is_friend: bool) -> None:
-        context = self._context
-        check_callable(context, function)
-        entry, receiver = operand_of(context, function) or (None, 0)
-        if entry and entry.kind == "class":
-            self._operators[entry.key].append(FreeOperator(function, receiver, is_friend))
-        elif entry and entry.kind == "enum" and symbol_of(function) in BIT_OPERATORS:
-            self._flag_enums.add(entry.key)
-            context.report.bound(function, entry.path)
-        else:
-            raise Skip("no-counterpart", "none of its operands is a class of this module", 'rename = "..."')
-
     def _add_value(self, scope: Scope, declaration: cpp.Declaration) -> None:
         context = self._context
         if isinstance(declaration, cpp.Variable):
@@ -142,13 +95,13 @@ class PackageLowering:
     def _lower_type(self, entry: Entry, available: set[str] | None = None) -> None:
         context, scope = self._context, self._scope(entry.path)
         if entry.kind == "class":
-            self._types[entry.key] = ClassLowering(scope, entry).lower(self._operators[entry.key])
+            self._types[entry.key] = ClassLowering(scope, entry).lower(self._operators.of_class[entry.key])
         elif entry.kind == "exception":
             self._types[entry.key] = lower_exception(context, entry, scope)
         elif entry.kind == "dict":
             self._types[entry.key] = lower_dict(context, entry, scope)
         elif entry.kind == "enum":
-            self._types[entry.key] = lower_enum(context, entry, entry.key in self._flag_enums)
+            self._types[entry.key] = lower_enum(context, entry, entry.key in self._operators.flag_enums)
         elif entry.kind != "strings":
             self._types[entry.key] = lower_opaque(context, entry, scope, available or set())
 

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import NotRequired, TypedDict
@@ -36,7 +37,7 @@ def report_rows(surface: Surface, settings: Settings, missing: Mapping[Origin, s
     """`missing` has the symbol of each declaration that no linked library defines."""
     file_name = cache(lambda path: include_name(path, settings.parse.include_dirs))
     signatures = {
-        (overload.origin, ".".join(path)): signature_text(item.name, overload)
+        (overload.origin and replace(overload.origin, instance=""), ".".join(path)): signature_text(item.name, overload)
         for path, item in Index(surface.module).items.items()
         if isinstance(item, Function)
         for overload in item.overloads

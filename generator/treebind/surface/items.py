@@ -18,6 +18,8 @@ class Origin:
     location: Location
     signature: str = ""
     """For a function, its C++ parameter types, since one line can declare several overloads."""
+    instance: str = ""
+    """For a member of a class template, the instance that it is bound in."""
 
 
 @dataclass(frozen=True, slots=True)

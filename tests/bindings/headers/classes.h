@@ -186,6 +186,20 @@ using SameBox = Box<int>;
 inline Box<int> boxed(int item) { return Box<int>(item); }
 
 template <class T>
+bool operator==(const Box<T>& a, const Box<T>& b) {
+  return a.item == b.item;
+}
+
+struct __attribute__((packed)) Packed {
+  char tag;
+  short sizes[2];
+};
+struct OnTheStack {
+  void* operator new(std::size_t) = delete;
+  int value = 3;
+};
+
+template <class T>
 struct Unnamed {};
 
 }  // namespace classes

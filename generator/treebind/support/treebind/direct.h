@@ -2,6 +2,7 @@
 #pragma once
 
 #include "arguments.h"
+#include "classes.h"
 #include "dispatch.h"
 #include "enums.h"
 #include "instances.h"
@@ -157,8 +158,7 @@ struct Invoker<std::index_sequence<Index...>, Result, Parameters...> : Slot<Inde
       target(slots.Slot<Index, Parameters>::loader.get()...);
       Py_RETURN_NONE;
     } else if constexpr (IsBound<Result>::value) {
-      auto* value = new Result(target(slots.Slot<Index, Parameters>::loader.get()...));
-      return instances::adopt(value, type_of<Result>, instances::destroyer<Result>());
+      return instances::adopt_result<Result>([&] { return target(slots.Slot<Index, Parameters>::loader.get()...); });
     } else {
       return to_python(target(slots.Slot<Index, Parameters>::loader.get()...));
     }

@@ -1,0 +1,14 @@
+#include <nanobind/nanobind.h>
+
+#include "subject.h"
+
+namespace nb = nanobind;
+
+NB_MODULE(by_nanobind, m) {
+  nb::enum_<Colour>(m, "Colour").value("Red", Colour::Red).value("Green", Colour::Green).value("Blue", Colour::Blue);
+  nb::class_<Counter>(m, "Counter").def(nb::init<>()).def("get", &Counter::get);
+  m.def("zero", &zero);
+  m.def("scale", &scale, nb::arg("count"), nb::arg("factor"));
+  m.def("code", &code, nb::arg("colour"));
+  m.def("make", &make);
+}

@@ -1,0 +1,15 @@
+#include <pybind11/pybind11.h>
+
+#include "subject.h"
+
+namespace py = pybind11;
+
+// `py::enum_` and the default holder are pybind11's quickest choices.
+PYBIND11_MODULE(by_pybind11, m) {
+  py::enum_<Colour>(m, "Colour").value("Red", Colour::Red).value("Green", Colour::Green).value("Blue", Colour::Blue);
+  py::class_<Counter>(m, "Counter").def(py::init<>()).def("get", &Counter::get);
+  m.def("zero", &zero);
+  m.def("scale", &scale, py::arg("count"), py::arg("factor"));
+  m.def("code", &code, py::arg("colour"));
+  m.def("make", &make);
+}

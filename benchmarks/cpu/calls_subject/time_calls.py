@@ -1,0 +1,42 @@
+"""Times each call in each module, in turns, and prints the nanoseconds of CPU time per call as JSON."""
+
+import importlib
+import json
+import sys
+import time
+import timeit
+
+CALLS = {
+    "Function": ("zero()", "0"),
+    "Method": ("counter.get()", "3"),
+    "Two arguments": ("scale(2, 1.5)", "3.0"),
+    "Keywords": ("scale(count=2, factor=1.5)", "3.0"),
+    "Enum argument": ("code(blue)", "2"),
+    "Returning a new object": ("make()", "3"),
+}
+REPEATS, NUMBER = 7, 100_000
+
+
+def timer(module_name: str, statement: str, expected: str) -> timeit.Timer:
+    module = importlib.import_module(module_name)
+    names = vars(module) | {"counter": module.Counter(), "blue": module.Colour.Blue}
+    result = eval(statement, names)
+    if repr(result.get() if isinstance(result, module.Counter) else result) != expected:
+        sys.exit(f"{module_name}: {statement} gave {result!r}")
+    return timeit.Timer(statement, timer=time.process_time, globals=names)
+
+
+def main(folder: str, rounds: str, *modules: str) -> None:
+    sys.path.insert(0, folder)
+    results: dict[str, dict[str, list[float]]] = {}
+    for work, (statement, expected) in CALLS.items():
+        timers = {name: timer(name, statement, expected) for name in modules}
+        results[work] = {name: [] for name in modules}
+        for _ in range(int(rounds)):
+            for name, each in timers.items():
+                results[work][name].append(min(each.repeat(REPEATS, NUMBER)) / NUMBER * 1e9)
+    print(json.dumps(results))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
