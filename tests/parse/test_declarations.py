@@ -155,6 +155,13 @@ def test_default(read, parameter, code, value):
     assert (default.code, default.value, type(default.value)) == (code, value, type(value))
 
 
+def test_the_size_of_a_packed_struct_is_not_guessed(read):
+    reading = read(
+        "struct A { char c; int i; }; struct B { char c; int i; } __attribute__((packed)); enum { a = sizeof(A), b = sizeof(B) };"
+    )
+    assert (reading["a"].value, reading["b"].value) == (8, None)
+
+
 def test_null_defaults(read):
     function = read("void f(int* = nullptr, int* = NULL, int* = (int*)0, int* = {}, int = 0);")["f"]
     assert [parameter.default.null for parameter in function.parameters] == [True, True, True, True, False]

@@ -344,6 +344,8 @@ def _tag(cursor: Cursor, shared: Head) -> TagSyntax | None:
     else:
         _class_body(cursor, tag)
     head.last_row, head.starts_row = cursor.tokens.row(cursor.index - 1), shared.starts_row
+    if tag.defined:
+        cursor.take_attributes(head)
     shared.guesses = ()
     return tag
 
