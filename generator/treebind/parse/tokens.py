@@ -78,15 +78,18 @@ class Tokens:
 
 
 class _Lines(dict[str, Words]):
-    """The tokens of each line that was seen. Headers repeat most of their lines."""
+    """The tokens of each line that was seen, and of each piece between its spaces. Headers repeat most of both."""
 
     def __missing__(self, line: str) -> Words:
         if len(self) > _REMEMBERED_LINES:
             self.clear()
-        quoted = '"' in line or "'" in line
-        self[line] = words = tuple(
-            [m[0] for m in _TOKEN.finditer(line)] if quoted else _PLAIN_TOKEN.findall(line.rstrip())
-        )
+        if '"' in line or "'" in line:
+            words = tuple([match[0] for match in _TOKEN.finditer(line)])
+        elif " " in line:
+            words = tuple(chain.from_iterable(map(self.__getitem__, line.split())))
+        else:
+            words = tuple(_PLAIN_TOKEN.findall(line.rstrip()))
+        self[line] = words
         return words
 
 
