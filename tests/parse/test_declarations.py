@@ -157,7 +157,8 @@ def test_default(read, parameter, code, value):
 
 def test_the_size_of_a_packed_struct_is_not_guessed(read):
     reading = read(
-        "struct A { char c; int i; }; struct B { char c; int i; } __attribute__((packed)); enum { a = sizeof(A), b = sizeof(B) };"
+        "struct A { char c; int i; }; struct B { char c; int i; } __attribute__((packed));"
+        "enum { a = sizeof(A), b = sizeof(B) };"
     )
     assert (reading["a"].value, reading["b"].value) == (8, None)
 
