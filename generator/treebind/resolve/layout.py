@@ -55,7 +55,7 @@ def _class_layout(resolver: Resolver, scope: ClassScope) -> tuple[int, int] | No
             field = _class_layout(resolver, inner)
         else:
             continue
-        if field is None:
+        if field is None or not field[0]:  # Compilers differ over arrays of no elements.
             return None
         size = max(size, field[0]) if scope.syntax.key == "union" else size + -size % field[1] + field[0]
         alignment = max(alignment, field[1])
