@@ -3,6 +3,7 @@
 
 #if defined(__GNUC__)
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+#pragma GCC diagnostic ignored "-Waddress-of-packed-member"
 #endif
 
 #include "treebind_cuda/device.h"

@@ -13,6 +13,7 @@ pytestmark = pytest.mark.slow
 
 HERE = Path(__file__).parent
 MODES = ["", "expandable_segments:False", "caching:False"]
+OWN_CODE = sorted(path.name for path in HERE.glob("test_*.py") if not path.stem.endswith(("interop", "sanitizers")))
 
 
 @pytest.fixture(scope="module")
@@ -53,6 +54,7 @@ def memcheck(run_program):
         tool = [
             "compute-sanitizer",
             "--error-exitcode=9",
+            "--show-backtrace=device",  # with host backtraces, Python's locals stay alive and its threads can hang
             "--report-api-errors=no",
             "--target-processes=application-only",
         ]
@@ -64,12 +66,11 @@ def memcheck(run_program):
 
 @needs_gpu
 @pytest.mark.parametrize("settings", ["", "caching:False"])
-def test_gpu_tests_are_clean_under_compute_sanitizer(memcheck, settings):
-    own_code = sorted(path for path in HERE.glob("test_*.py") if "interop" not in path.name)
+@pytest.mark.parametrize("name", OWN_CODE)
+def test_gpu_tests_are_clean_under_compute_sanitizer(memcheck, name, settings):
     # The tool runs one kernel at a time, and is too slow for the tests that repeat thousands of times.
     wanted = "not independently and not leak_nothing and not five_thousand"
-    output = memcheck(settings, "-m", "pytest", "-q", "--tb=short", "-p", "no:cacheprovider", "-k", wanted, *own_code)
-    print(output)
+    output = memcheck(settings, "-m", "pytest", "-q", "--tb=short", "-p", "no:cacheprovider", "-k", wanted, HERE / name)
     assert "ERROR SUMMARY: 0 errors" in output
 
 

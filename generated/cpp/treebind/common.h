@@ -13,6 +13,10 @@
 #error "treebind's output needs pybind11 3.1 or a later 3.x"
 #endif
 
+#if defined(Py_GIL_DISABLED)
+#error "treebind's output needs a Python with the GIL"
+#endif
+
 // Hidden, so that two modules in one process never share the state below.
 #if defined(__GNUC__)
 #define TREEBIND_NAMESPACE treebind __attribute__((visibility("hidden")))

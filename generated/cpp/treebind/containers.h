@@ -189,6 +189,12 @@ py::object list_of(Item* items, std::size_t count, Convert convert) {
   return std::move(result);
 }
 
+// GCC binds no reference to a field of a packed struct, but it gives its address.
+template <class Field>
+Field& packed(Field* field) {
+  return *field;
+}
+
 // Assigns a field. It is a template so that a class which only looks assignable raises instead of not compiling.
 template <class Field, class Value>
 void assign(Field& field, Value&& value) {

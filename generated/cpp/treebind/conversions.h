@@ -181,7 +181,7 @@ py::object reused(T result, Site) {
   static PyObject* last = nullptr;
   const T* before = last ? static_cast<const T*>(instances::value_at_hand(last, type_of<T>)) : nullptr;
   if (before && *before == result) return py::reinterpret_borrow<py::object>(last);
-  py::object made = checked(instances::adopt(new T(std::move(result)), type_of<T>, instances::destroyer<T>()));
+  py::object made = checked(instances::adopt_result<T>([&] { return std::move(result); }));
   Py_XDECREF(std::exchange(last, made.inc_ref().ptr()));
   return made;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "arguments.h"
+#include "classes.h"
 #include "dispatch.h"
 #include "enums.h"
 #include "instances.h"
@@ -62,7 +63,8 @@ struct Loader<T, std::enable_if_t<kIsNumber<T>>> {
   PYBIND11_NOINLINE bool load_other(PyObject* source, bool convert) {
     py::detail::make_caster<T> caster;
     // With conversion, pybind11 would truncate a NumPy float to an integer.
-    return caster.load(source, convert && std::is_floating_point_v<T>) && (value = py::detail::cast_op<T>(caster), true);
+    return caster.load(source, convert && std::is_floating_point_v<T>) &&
+           (value = py::detail::cast_op<T>(caster), true);
   }
 };
 
@@ -156,8 +158,7 @@ struct Invoker<std::index_sequence<Index...>, Result, Parameters...> : Slot<Inde
       target(slots.Slot<Index, Parameters>::loader.get()...);
       Py_RETURN_NONE;
     } else if constexpr (IsBound<Result>::value) {
-      auto* value = new Result(target(slots.Slot<Index, Parameters>::loader.get()...));
-      return instances::adopt(value, type_of<Result>, instances::destroyer<Result>());
+      return instances::adopt_result<Result>([&] { return target(slots.Slot<Index, Parameters>::loader.get()...); });
     } else {
       return to_python(target(slots.Slot<Index, Parameters>::loader.get()...));
     }

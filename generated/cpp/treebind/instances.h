@@ -1,4 +1,4 @@
-// Bound classes: registering them, and making and reading their instances.
+// Instances of bound classes: wrapping values, reading them back, and releasing them.
 #pragma once
 
 #include <cstring>
@@ -52,19 +52,75 @@ inline int traverse(PyObject* self, visitproc visit, void* arg) {
   return 0;
 }
 
-inline void deallocate(PyObject* self) {
-  if (!reinterpret_cast<py::detail::instance*>(self)->has_patients) return py::detail::pybind11_object_dealloc(self);
+// pybind11's table of instances by address, with the node of the last one to die kept for the next one made.
+class Addresses {
+ public:
+  static void add(py::detail::value_and_holder& slot) {
+    Addresses& self = get();
+    if (!slot.type->simple_ancestors || !self.spare_)
+      return py::detail::register_instance(slot.inst, slot.value_ptr(), slot.type);
+    self.spare_.key() = slot.value_ptr();
+    self.spare_.mapped() = slot.inst;
+    self.table_.insert(std::move(self.spare_));
+  }
+
+  static void remove(py::detail::value_and_holder& slot) {
+    Addresses& self = get();
+    const auto found = self.table_.find(slot.value_ptr());
+    if (slot.type->simple_ancestors && found != self.table_.end() && found->second == slot.inst) {
+      self.spare_ = self.table_.extract(found);
+    } else {
+      py::detail::deregister_instance(slot.inst, slot.value_ptr(), slot.type);
+    }
+  }
+
+ private:
+  static Addresses& get() {
+    static auto* only = new Addresses;
+    return *only;
+  }
+
+  py::detail::instance_map& table_ = py::detail::get_internals().registered_instances;
+  py::detail::instance_map::node_type spare_;
+};
+
+// What pybind11 does for an instance of exactly this class with no ties, without its look-ups.
+inline bool deallocate_simple(PyObject* self, const py::detail::type_info* type, bool is_trivial) {
+  auto* instance = reinterpret_cast<py::detail::instance*>(self);
+  if (Py_TYPE(self) != type->type || instance->has_patients || instance->weakrefs) return false;
+  py::detail::value_and_holder slot(instance, type, 0, 0);
+  if (!slot.value_ptr() || !slot.holder_constructed() || !slot.instance_registered()) return false;
+  Addresses::remove(slot);
+  auto& holder = slot.holder<py::smart_holder>();
+  // Any other destructor may call Python, and needs a pending exception put aside.
+  is_trivial && !holder.vptr_is_external_shared_ptr ? holder.~smart_holder() : type->dealloc(slot);
+  PyMem_Free(instance->nonsimple.values_and_holders);
+  PyObject_GC_Del(self);
+  Py_DECREF(type->type);
+  return true;
+}
+
+PYBIND11_NOINLINE void deallocate_as(PyObject* self, const py::detail::type_info* type, bool is_trivial,
+                                     destructor slot) {
   PyObject_GC_UnTrack(self);
+  if (deallocate_simple(self, type, is_trivial)) return;
   // Objects that keep each other in a long list are released without deep recursion.
-  Py_TRASHCAN_BEGIN(self, deallocate);
+  Py_TRASHCAN_BEGIN(self, slot);
   py::detail::pybind11_object_dealloc(self);
   Py_TRASHCAN_END;
 }
 
-inline void set_up_type(PyHeapTypeObject* heap_type) {
-  heap_type->ht_type.tp_flags |= Py_TPFLAGS_HAVE_GC;
-  heap_type->ht_type.tp_traverse = traverse;
-  heap_type->ht_type.tp_dealloc = deallocate;
+template <class T>
+void deallocate(PyObject* self) {
+  deallocate_as(self, type_of<T>, std::is_trivially_destructible_v<T>, deallocate<T>);
+}
+
+inline py::custom_type_setup with_ties(destructor deallocate) {
+  return py::custom_type_setup([deallocate](PyHeapTypeObject* heap_type) {
+    heap_type->ht_type.tp_flags |= Py_TPFLAGS_HAVE_GC;
+    heap_type->ht_type.tp_traverse = traverse;
+    heap_type->ht_type.tp_dealloc = deallocate;
+  });
 }
 
 // The value of an instance whose class has `type` at its start, or null if finding it takes more work.
@@ -99,7 +155,7 @@ inline bool may_downcast(const std::type_info& dynamic, const py::detail::type_i
 inline void hold(py::detail::value_and_holder& slot, void* value, void (*destroy)(void*)) {
   auto* holder = new (&slot.holder<py::smart_holder>()) py::smart_holder;
   slot.set_holder_constructed();
-  holder->vptr.reset(value, py::memory::guarded_delete(destroy, true));
+  holder->vptr = std::shared_ptr<void>(value, py::memory::guarded_delete(destroy, true));
   holder->vptr_is_using_std_default_delete = true;
   holder->is_populated = true;
 }
@@ -107,7 +163,7 @@ inline void hold(py::detail::value_and_holder& slot, void* value, void (*destroy
 inline void take(py::detail::value_and_holder& slot, void* value, void (*destroy)(void*)) {
   slot.value_ptr() = value;
   if (!destroy) return slot.type->init_instance(slot.inst, nullptr);
-  py::detail::register_instance(slot.inst, value, slot.type);
+  Addresses::add(slot);
   slot.set_instance_registered();
   hold(slot, value, destroy);
 }
@@ -163,143 +219,17 @@ struct HasOwnNew : std::false_type {};
 template <class T>
 struct HasOwnNew<T, std::void_t<decltype(T::operator new(sizeof(T)))>> : std::true_type {};
 
-// Storage that starts as zeros, so that a member which its constructor leaves alone holds no garbage.
-template <class T>
-struct ZeroedStorage {
-  static constexpr bool kOveraligned = alignof(T) > __STDCPP_DEFAULT_NEW_ALIGNMENT__;
-  void* bytes;
-
-  ZeroedStorage() {
-    if constexpr (HasOwnNew<T>::value) {
-      bytes = T::operator new(sizeof(T));
-    } else {
-      bytes = kOveraligned ? ::operator new(sizeof(T), std::align_val_t{alignof(T)}) : ::operator new(sizeof(T));
-    }
-    std::memset(bytes, 0, sizeof(T));
-#if defined(__GNUC__)
-    // Otherwise the optimiser drops stores that precede a constructor.
-    asm volatile("" : : "r"(bytes) : "memory");
-#endif
-  }
-  ~ZeroedStorage() {
-    if (bytes) py::detail::call_operator_delete(static_cast<T*>(bytes), sizeof(T), alignof(T));
-  }
-  T* release(T* made) {
-    bytes = nullptr;
-    return made;
-  }
-};
-
-inline py::detail::type_info* register_traits(py::handle type, bool trivial) {
-  py::detail::type_info* info = py::detail::get_type_info(reinterpret_cast<PyTypeObject*>(type.ptr()));
-  if (trivial) lifetimes::trivial_types().insert(info);
-  // pybind11 allocates raw storage when it reads an instance whose `__init__` never ran.
-  info->operator_new = [](std::size_t) -> void* { raise(PyExc_TypeError, "this object's __init__ was not called"); };
-  // C++ keeps pointers to the type, whatever Python deletes from the module.
-  type.inc_ref();
-  return info;
-}
-
-inline thread_local bool is_converting = false;
-
-// Calls the class on `source`. As in C++, one implicit conversion never leads to another.
-inline PyObject* convert_by_constructor(PyObject* source, PyTypeObject* type) {
-  is_converting = true;
-  PyObject* result = PyObject_CallOneArg(reinterpret_cast<PyObject*>(type), source);
-  is_converting = false;
-  if (result) {
-    lifetimes::add_stand_in(source, result);
-  } else if (PyErr_ExceptionMatches(PyExc_TypeError)) {
-    PyErr_Clear();
+// `make` returns a T, which is built in place. A class may hide or delete its own `operator new`.
+template <class T, class Make>
+TREEBIND_INLINE PyObject* adopt_result(Make make) {
+  if constexpr (HasOwnNew<T>::value) {
+    return adopt(new T(make()), type_of<T>, destroyer<T>());
   } else {
-    throw py::error_already_set();
+    return adopt(::new T(make()), type_of<T>, destroyer<T>());
   }
-  return result;
 }
 
 }  // namespace instances
-
-// The `self` of a constructor. Trampoline is what a Python subclass gets instead of a plain T.
-template <class T, class Trampoline = void>
-struct New {
-  py::detail::value_and_holder* slot;
-
-  template <bool ReleaseGil = false, class... Arguments>
-  void construct(Arguments&&... arguments) const {
-    if constexpr (!std::is_void_v<Trampoline> && !std::is_abstract_v<Trampoline>) {
-      if (Py_TYPE(slot->inst) != slot->type->type) {
-        return hold(make<Trampoline, ReleaseGil>(Overridable::Forward{}, std::forward<Arguments>(arguments)...));
-      }
-    }
-    // Only the compiler knows for certain what an implicit constructor or a base from the standard library allows.
-    constexpr bool kIsDeclared = std::is_void_v<Trampoline> && sizeof...(Arguments) > 0 && !std::is_abstract_v<T>;
-    if constexpr (kIsDeclared || std::is_constructible_v<T, Arguments...>) {
-      instances::take(*slot, make<T, ReleaseGil>(std::forward<Arguments>(arguments)...), instances::destroyer<T>());
-    } else {
-      const std::string why = std::is_void_v<Trampoline> ? " cannot be constructed" : " is abstract: subclass it";
-      raise(PyExc_TypeError, slot->type->type->tp_name + why);
-    }
-  }
-
-  // For a handle that is made from its address.
-  void refer_to(std::uintptr_t address) const {
-    if (!address) raise(PyExc_ValueError, "a null handle is None");
-    slot->inst->owned = false;
-    instances::take(*slot, reinterpret_cast<void*>(address), nullptr);
-  }
-
- private:
-  template <class Made, bool ReleaseGil, class... Arguments>
-  static Made* make(Arguments&&... arguments) {
-    if constexpr (ReleaseGil) {
-      return without_gil([&] { return make<Made, false>(std::forward<Arguments>(arguments)...); });
-    } else {
-      instances::ZeroedStorage<Made> storage;
-      return storage.release(::new (storage.bytes) Made(std::forward<Arguments>(arguments)...));
-    }
-  }
-
-  void hold(Trampoline* made) const {
-    slot->value_ptr() = static_cast<T*>(made);
-    if constexpr (std::has_virtual_destructor_v<T> && std::is_destructible_v<T>) {
-      slot->type->init_instance(slot->inst, nullptr);
-    } else {
-      auto holder = py::smart_holder::from_shared_ptr(
-          std::shared_ptr<void>(std::shared_ptr<Trampoline>(made), slot->value_ptr()));
-      slot->type->init_instance(slot->inst, &holder);
-    }
-  }
-};
-
-template <class T, class... Options, class... Extra>
-void bind_class(py::handle scope, const char* name, const Extra&... extra) {
-  // Two spellings of a template instance can turn out to be one type.
-  if (type_of<T>) return py::setattr(scope, name, reinterpret_cast<PyObject*>(type_of<T>->type));
-  py::class_<T, Options..., py::smart_holder> type(scope, name, py::custom_type_setup(instances::set_up_type),
-                                                   extra...);
-  type_of<T> = instances::register_traits(type, std::is_trivially_destructible_v<T>);
-}
-
-template <class T>
-py::handle class_of() {
-  return reinterpret_cast<PyObject*>(type_of<T>->type);
-}
-
-// The class as pybind11's own `def` wants it.
-template <class T>
-py::class_<T, py::smart_holder> typed(py::handle type) {
-  return py::reinterpret_borrow<py::class_<T, py::smart_holder>>(type);
-}
-
-// Lets a Source stand for a T wherever a T is read.
-template <class Source, class T>
-void convertible() {
-  type_of<T>->implicit_conversions.push_back([](PyObject* source, PyTypeObject* type) -> PyObject* {
-    if (instances::is_converting || source == Py_None) return nullptr;
-    if (!py::detail::make_caster<Source>().load(source, false)) return nullptr;
-    return instances::convert_by_constructor(source, type);
-  });
-}
 
 // Hands Python a pointer to delete.
 template <class T>
@@ -323,7 +253,7 @@ py::object owned(const T* pointer) {
 template <class T>
 py::object copy_of(const T& value) {
   if constexpr (py::detail::is_copy_constructible<T>::value && std::is_destructible_v<T>) {
-    return checked(instances::adopt(new T(value), type_of<T>, instances::destroyer<T>()));
+    return checked(instances::adopt_result<T>([&] { return T(value); }));
   } else {
     raise(PyExc_TypeError, std::string(type_of<T>->type->tp_name) + " cannot be copied");
   }
@@ -341,17 +271,6 @@ struct pybind11::polymorphic_type_hook<
   }
 };
 
-template <class T, class Trampoline>
-struct pybind11::detail::type_caster<treebind::New<T, Trampoline>> {
-  using Self = treebind::New<T, Trampoline>;
-  PYBIND11_TYPE_CASTER(Self, const_name<value_and_holder>());
-  // In a constructor, the dispatcher passes the slot in place of `self`.
-  bool load(handle source, bool) {
-    value.slot = reinterpret_cast<value_and_holder*>(source.ptr());
-    return true;
-  }
-};
-
 #define TREEBIND_CLASS(...) \
   template <>               \
   struct treebind::IsBound<__VA_ARGS__> : std::true_type {}
@@ -364,3 +283,8 @@ struct pybind11::detail::type_caster<treebind::New<T, Trampoline>> {
 #define TREEBIND_UNMOVABLE(...) \
   template <>                   \
   struct pybind11::detail::is_move_constructible<__VA_ARGS__> : std::false_type {}
+
+// pybind11 takes the address of a class's `operator new`, which GCC refuses too late if it is deleted.
+#define TREEBIND_WITHOUT_NEW(...) \
+  template <>                     \
+  inline void pybind11::detail::set_operator_new<__VA_ARGS__>(pybind11::detail::type_record*) {}

@@ -22,7 +22,8 @@ class FileBuffer : public std::streambuf {
   void finish() {
     sync();
     if (error_) std::rethrow_exception(std::exchange(error_, nullptr));
-    if (gptr() == egptr() || is_text_ || !py::hasattr(file_, "seekable") || !py::bool_(file_.attr("seekable")())) return;
+    if (gptr() == egptr() || is_text_ || !py::hasattr(file_, "seekable") || !py::bool_(file_.attr("seekable")()))
+      return;
     file_.attr("seek")(gptr() - egptr(), 1);
     setg(nullptr, nullptr, nullptr);
   }
@@ -54,8 +55,9 @@ class FileBuffer : public std::streambuf {
   void write_pending() {
     auto used = static_cast<Py_ssize_t>(pending_.size());
     // A character that is cut in two waits for its rest.
-    const py::object chunk = is_text_ ? checked(PyUnicode_DecodeUTF8Stateful(pending_.data(), used, "surrogateescape", &used))
-                                      : py::bytes(pending_);
+    const py::object chunk =
+        is_text_ ? checked(PyUnicode_DecodeUTF8Stateful(pending_.data(), used, "surrogateescape", &used))
+                 : py::bytes(pending_);
     pending_.erase(0, static_cast<std::size_t>(used));
     file_.attr("write")(chunk);
   }

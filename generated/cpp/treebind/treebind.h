@@ -9,6 +9,7 @@
 
 #include "arguments.h"
 #include "callbacks.h"
+#include "classes.h"
 #include "containers.h"
 #include "conversions.h"
 #include "direct.h"
