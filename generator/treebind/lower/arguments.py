@@ -207,7 +207,11 @@ def in_and_out(call: Call, index: int, target: Type, conversion: Conversion) -> 
         return replace(step, output=Output(same, python))
     local = f"{variable}_value"
     wire = f"{conversion.wire}*" if conversion.category == "handle" else conversion.wire or conversion.cpp
-    loaded = fill(conversion.load, variable) if conversion.wire else f"std::move({variable})"
+    loaded = (
+        fill(conversion.load, variable)
+        if conversion.wire or conversion.category == "scalar"
+        else f"std::move({variable})"
+    )
     return Step(
         kind="inout",
         index=index,

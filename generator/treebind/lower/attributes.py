@@ -231,7 +231,9 @@ def _array(context: Context, rule: Rule, type_: Array, place: str) -> tuple[Conv
     is_writable = (
         conversion.accepts and conversion.nests and traits.assign and traits.copy and traits.default and not is_text
     )
-    setter = (
-        _Setter(f"const {wire}&", accepts, f"tb::assign({place}, value);", conversion.borrows) if is_writable else None
+    whole = _Setter(f"const {wire}&", accepts, f"tb::assign({place}, value);", conversion.borrows)
+    return (
+        conversion,
+        Output(f"tb::read_only({place})", gives, borrows=bool(conversion.needs)),
+        whole if is_writable else None,
     )
-    return conversion, Output(f"tb::read_only({place})", gives, borrows=bool(conversion.needs)), setter

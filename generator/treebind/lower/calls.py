@@ -235,7 +235,10 @@ def _statements(call: Call, site: Site, steps: list[Step], result: Result) -> li
     else:
         statements.append(f"auto&& result = {expression};")
     if result.output:
-        outputs.insert(0, fill(result.output.expression, "std::forward<decltype(result)>(result)"))
+        is_cheap = result.conversion and result.conversion.category in ("scalar", "text", "pointer", "handle")
+        outputs.insert(
+            0, fill(result.output.expression, "result" if is_cheap else "std::forward<decltype(result)>(result)")
+        )
     returned = (
         [f"return {outputs[0] if len(outputs) == 1 else 'std::make_tuple(' + ', '.join(outputs) + ')'};"]
         if outputs

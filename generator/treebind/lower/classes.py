@@ -8,11 +8,11 @@ from treebind.lower.attributes import lower_variable
 from treebind.lower.calls import Site, bind_call, check_callable
 from treebind.lower.constants import add_unnamed_enum
 from treebind.lower.context import Context
-from treebind.lower.cpp_types import INTEGERS, builtin_name, pointee, symbol_of
+from treebind.lower.cpp_types import builtin_name, pointee, symbol_of
 from treebind.lower.functions import add_function
 from treebind.lower.hierarchy import functions_of
 from treebind.lower.iteration import add_iteration
-from treebind.lower.operators import FreeOperator, add_free_operator, add_operator
+from treebind.lower.operators import FreeOperator, add_free_operator, add_operator, is_size
 from treebind.lower.overrides import override_name, plan_trampoline
 from treebind.lower.properties import add_properties
 from treebind.lower.registry import Entry
@@ -191,8 +191,7 @@ class ClassLowering:
         is_data = (
             function.simple_name == "data" and not function.parameters and target and builtin_name(target) == "char"
         )
-        sizes = protocols.nullary(self._methods, "size") if is_data else ()
-        return any(size.const and builtin_name(size.result) in INTEGERS for size in sizes)
+        return bool(is_data) and any(map(is_size, self._methods))
 
     def _site(self, function: cpp.Function) -> Site:
         named = (

@@ -15,6 +15,7 @@ from treebind.lower.cpp_types import (
 )
 from treebind.lower.hierarchy import functions_of
 from treebind.lower.literals import fill
+from treebind.lower.operators import is_size
 from treebind.lower.protocols import method, nullary
 from treebind.lower.registry import Entry
 from treebind.lower.report import origin
@@ -57,7 +58,9 @@ def add_iteration(scope: Scope, entry: Entry, methods: Sequence[cpp.Function]) -
     scope.add(
         method("__iter__", ["py::handle self"], [statement], iterator, origin(begins[0]), needs=needs), *begins, *ends
     )
-    if sizes := [size for size in nullary(methods, "size") if builtin_name(size.result) in INTEGERS]:
+    if sizes := [
+        size for size in (*nullary(methods, "size"), *filter(is_size, methods)) if builtin_name(size.result) in INTEGERS
+    ]:
         scope.add(method("__len__", [f"{entry.cpp}& self"], ["return self.size();"], INT, origin(sizes[0])))
     return [*begins, *ends]
 

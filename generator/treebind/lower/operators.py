@@ -102,13 +102,18 @@ def _add_comparisons(scope: Scope, function: cpp.Function, site: Site) -> None:
         scope.add_overload(f"__{_COMPARISONS[symbol]}__", replace(binding, function=function))
 
 
+def is_size(method: cpp.Function) -> bool:
+    is_getter = (
+        not method.parameters and (method.const or method.static) and method.template is None and not method.deleted
+    )
+    return method.simple_name == "size" and is_getter and builtin_name(method.result) in INTEGERS
+
+
 def _is_sequence(context: Context, entry: Entry, function: cpp.Function) -> bool:
     """Whether the subscript is a position below `size()`, and not a key."""
     records = [entry.record, *(parent for _, parent in context.hierarchy.ancestors(entry.record, public=True))]
     methods = [m for record in records for m in functions_of(record, "method") if m.access == "public"]
-    has_size = any(
-        m.simple_name == "size" and not m.parameters and m.const and builtin_name(m.result) in INTEGERS for m in methods
-    )
+    has_size = any(is_size(method) for method in methods)
     is_keyed = (
         any(m.simple_name in ("find", "contains", "count") for m in methods)
         or "key" in function.parameters[0].name.lower()

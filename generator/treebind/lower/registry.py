@@ -12,7 +12,7 @@ from treebind.lower.namespaces import Namespaces, Path
 from treebind.lower.naming import identifier, python_name, unique
 from treebind.lower.rulebook import Rulebook
 from treebind.lower.skip import Skip
-from treebind.model.declarations import Declared, Enum, Record
+from treebind.model.declarations import Declared, Enum, Record, Variable
 from treebind.model.spelling import spell
 from treebind.model.types import Builtin, Named, Opaque, Type, ValueArgument, unqualified
 from treebind.model.unit import Model
@@ -117,8 +117,9 @@ class Registry:
             return None
         named = self._model.find(declaration.scope)
         # An unnamed record goes by its field's name, by which only `record` finds it.
-        found = [item for item in named if isinstance(item, Record)] or [self._model.record(Named(declaration.scope))]
-        return Named(declaration.scope) if any(item and item.template is None for item in found) else None
+        found = named or (self._model.record(Named(declaration.scope)),)
+        is_class = any(isinstance(item, Record | Variable) and item.template is None for item in found)
+        return Named(declaration.scope) if is_class else None
 
     def require(self, written: Type, kind: Kind, *, pointer: Type | None = None) -> Entry:
         """The entry of a class or enum, which is made as `kind` if the inputs do not bind the type.
@@ -163,7 +164,7 @@ class Registry:
         if aliases:
             return aliases[-1].rpartition("::")[2]
         parts = (a.code if isinstance(a, ValueArgument) else spell(a) for a in type_.args or ())
-        return identifier("_".join([name, *(identifier(part.rpartition("::")[2]) for part in parts)]))
+        return identifier("_".join([name, *(identifier(part.rpartition("::")[2]).strip("_") for part in parts)]))
 
 
 def excluded_type(name: str) -> Skip:

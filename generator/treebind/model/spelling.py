@@ -31,10 +31,10 @@ def spell(type_: Type, declarator: str = "") -> str:
         case Pointer():
             return _indirect(type_.target, "*" + _suffix(type_), declarator)
         case Reference():
-            target, rvalue = unaliased(type_.target), type_.rvalue
-            if isinstance(target, Reference):
-                target, rvalue = target.target, rvalue and target.rvalue
-            return _indirect(target, "&&" if rvalue else "&", declarator)
+            inner = unaliased(type_.target)
+            if isinstance(inner, Reference):
+                return spell(Reference(inner.target, type_.rvalue and inner.rvalue), declarator)
+            return _indirect(inner, "&&" if type_.rvalue else "&", declarator)
         case MemberPointer():
             return _indirect(type_.target, f"{spell(type_.owner)}::*{_suffix(type_)}", declarator)
         case Array():

@@ -1,0 +1,109 @@
+"""Rules whose effect shows without compiling."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+HEADERS = Path(__file__).with_name("headers")
+
+
+@pytest.fixture
+def generate(run_cli, write_files, tmp_path):
+    """Generates `out/` from `api.h` and further configuration. Returns the Python name of each bound declaration."""
+
+    def run(header, config="", status=0):
+        write_files(
+            tmp_path, {"api.h": header, "treebind.toml": f'module = "m"\ninputs = ["api.h"]\noutput = "out"\n{config}'}
+        )
+        result = run_cli("generate", cwd=tmp_path, status=status)
+        if status:
+            return result.stderr
+        rows = json.loads((tmp_path / "out/report.json").read_text())["declarations"]
+        return {row["name"]: row.get("python") or row["reason"] for row in rows}
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("header", "config", "expected"),
+    [
+        ("namespace a { int f(); } int g();", "", {"a::f": "f", "g": "g"}),
+        ("namespace a { int f(); } namespace b { int g(); }", "", {"a::f": "a.f", "b::g": "b.g"}),
+        ("namespace a { int f(); } namespace b { int g(...); }", "", {"a::f": "f", "b::g": "variadic"}),
+        ("namespace a { int f(); } namespace detail { int g(); }", "", {"a::f": "f", "detail::g": "hidden-namespace"}),
+        (
+            "namespace a::b { int f(); } namespace c { int g(); }",
+            'root_namespace = "a::b"',
+            {"a::b::f": "f", "c::g": "c.g"},
+        ),
+        ("namespace a { int f(); }", 'root_namespace = ""', {"a::f": "a.f"}),
+        ("int pass(); int pass_();", "", {"pass": "pass_", "pass_": "name-collision"}),
+        ("int xyGetURL();", 'naming = "snake_case"\nstrip_prefix = ["xy"]', {"xyGetURL": "get_url"}),
+    ],
+)
+def test_python_names(generate, header, config, expected):
+    assert generate(header, config) == expected
+
+
+@pytest.mark.parametrize(
+    ("config", "message"),
+    [
+        ('[[rule]]\nmatch = "a::fetsh"\nexclude = true', "a::fetch"),
+        ('[[rule]]\nmatch = "fetch"\nexclude = true', "a::fetch"),
+        ('[[rule]]\nmatch = "a::fetch"\noutput = ["vlaue"]', "parameter `vlaue`"),
+        ('root_namespace = "b"', "one of: a"),
+    ],
+)
+def test_a_rule_that_does_nothing_is_an_error(generate, config, message):
+    assert message in generate("namespace a { int fetch(int* value); }", config, status=2)
+
+
+def test_an_optional_rule_may_match_nothing(generate):
+    assert generate("int f();", '[[rule]]\nmatch = "g"\nexclude = true\noptional = true') == {"f": "f"}
+
+
+def test_an_allow_list(generate):
+    rules = '[[rule]]\nmatch = "*"\nexclude = true\n[[rule]]\nmatch = "Kept"\ninclude = true'
+    assert generate("struct Kept { int f(); }; int g();", rules) == {
+        "Kept": "Kept",
+        "Kept::f": "Kept.f",
+        "g": "excluded",
+    }
+
+
+def test_a_shared_class_is_not_local(generate, tmp_path):
+    generate("struct Local {}; struct Shared {};", '[[rule]]\nmatch = "Shared"\nshared = true')
+    lines = [line for line in (tmp_path / "out/cpp/m.cpp").read_text().splitlines() if "bind_class" in line]
+    assert ["module_local" in line for line in lines] == [True, False]
+
+
+def test_a_template_can_be_overridden(generate, write_files, tmp_path):
+    write_files(tmp_path, {"mine/module.cpp.j2": '// Licence of {{ module }}\n{% include "treebind/module.cpp.j2" %}'})
+    generate("int f();", 'templates = "mine"')
+    source = (tmp_path / "out/cpp/m.cpp").read_text()
+    assert source.startswith("// Licence of m\n") and "PYBIND11_MODULE" in source
+
+
+def test_the_report_has_every_declaration(run_cli, tmp_path):
+    listed = [json.loads(line) for line in run_cli("parse", HEADERS, "--format", "list").stdout.splitlines()]
+    run_cli("generate", HEADERS, "--module", "m", "-o", tmp_path)
+    rows = json.loads((tmp_path / "report.json").read_text())["declarations"]
+    reported = {(row["name"], row["line"]) for row in rows}
+    assert len(listed) > 300
+    assert [row["name"] for row in listed if (row["name"], row["line"]) not in reported] == []
+    assert all(row["reason"] and row["fix"] for row in rows if row["status"] == "skipped")
+
+
+def test_editing_one_header_changes_one_shard(run_cli, write_files, tmp_path):
+    def sources(extra):
+        headers = {f"in/h{n}.h": "".join(f"int f{n}_{i}();\n" for i in range(130)) for n in range(16)}
+        write_files(tmp_path, headers | {"in/h3.h": headers["in/h3.h"] + extra})
+        run_cli("generate", "in", "--module", "m", "-o", "out", cwd=tmp_path)
+        return {path.name: path.read_text() for path in (tmp_path / "out/cpp").glob("*.cpp")}
+
+    before, after = sources(""), sources("int added();\n")
+    changed = [name for name in after if after[name] != before[name]]
+    assert len(after) > 3
+    assert changed == [name for name, text in after.items() if '"h3.h"' in text]
+    assert len(changed) == 1
