@@ -17,6 +17,12 @@ def test_values_that_are_read_are_taken_and_returned(m):
     assert (m.increment(1), m.append([1], 2), m.suffix("a", "b")) == (2, [1, 2], "ab")
 
 
+def test_an_inline_body_shows_that_there_is_one_item(m):
+    point = m.Point()
+    m.widen(point, 2)
+    assert (m.divide(7, 2), m.add(1, 2), point.x) == (3, (True, 3), 2)
+
+
 def test_doxygen_tags_decide(m):
     assert (m.locate(3).x, m.twice(4), m.peek(5)) == (3, 8, 5)
 
@@ -90,10 +96,12 @@ def test_arrays_of_known_length_are_checked(m):
     [
         *(
             (name, "likely-array")
-            for name in ["write_name", "clear", "touch", "axpy", "add_into", "read_items", "expand", "digest"]
+            for name in ["write_name", "clear", "touch", "axpy", "add_into", "read_items", "expand", "digest", "spread"]
         ),
         ("adopt_buffer", "adopts-buffer"),
-        ("Gauge::set_source", "likely-array"),
+        ("takeOwnership", "adopts-buffer"),
+        ("Gauge::set_source", "retained-pointer"),
+        ("Gauge::watch", "retained-pointer"),
         ("Gauge::bind_target", "retained-pointer"),
     ],
 )
@@ -119,6 +127,9 @@ def test_handles_are_distinct_and_invalidated(m):
     with pytest.raises(TypeError):
         m.session_value(m.Point())
     m.session_destroy(session)
+    with pytest.raises(ValueError):
+        m.session_value(session)
+    m.session_dispose(session := m.session_create())
     with pytest.raises(ValueError):
         m.session_value(session)
     assert m.cursor_open() == (3, None)

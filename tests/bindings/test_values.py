@@ -99,6 +99,10 @@ def test_text_from_headers_stays_text(api, m):
 def test_deprecated_functions_warn(m):
     with pytest.warns(DeprecationWarning, match="use documented"):
         assert m.outdated() == 2
+    with pytest.warns(DeprecationWarning, match="gone"):
+        relic = m.Relic()
+    with pytest.warns(DeprecationWarning, match="hidden"):
+        assert relic.field == 1
 
 
 def test_strings(m):

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from treebind.config.rules import Rule
 from treebind.lower import implicit
+from treebind.lower.bodies import deprecation_warning
 from treebind.lower.context import Context
 from treebind.lower.conversion import Conversion
 from treebind.lower.converting import TEXT, as_address, as_bytes, convert, is_incomplete
@@ -110,17 +111,18 @@ def lower_variable(context: Context, variable: Variable, owner: Entry | None) ->
             return replace(
                 attribute, type=python, glue=AttributeGlue(kind="constant", value=output.expression, needs=needs)
             )
+    warning = deprecation_warning(variable)
     this = f"{owner.cpp}& self" if owner and is_field else "py::handle"
     glue = AttributeGlue(
         kind="property" if is_field else "variable",
-        get=Lambda((this,), (f"return {output.expression};",)),
+        get=Lambda((this,), (*warning, f"return {output.expression};")),
         get_ties=Ties(borrowed=(0,) if is_field and output.borrows else ()),
         needs=needs,
     )
     if setter is None or is_const(type_):
         return replace(attribute, glue=glue)
     ties = Ties(retained=(1,), retainer=0 if is_field else "forever", replaces=True) if setter.stores else Ties()
-    glue = replace(glue, set=Lambda((this, f"{setter.wire} value"), (setter.statement,)), set_ties=ties)
+    glue = replace(glue, set=Lambda((this, f"{setter.wire} value"), (*warning, setter.statement)), set_ties=ties)
     return replace(attribute, accepts=setter.accepts, glue=glue)
 
 

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from treebind.lower import implicit, inheritance, protocols, ruled_protocols
 from treebind.lower.attributes import lower_variable
-from treebind.lower.calls import Site, bind_call, check_callable
+from treebind.lower.bodies import Site
+from treebind.lower.calls import bind_call, check_callable
 from treebind.lower.constants import add_unnamed_enum
 from treebind.lower.context import Context
 from treebind.lower.cpp_types import builtin_name, pointee, symbol_of
@@ -107,7 +108,7 @@ class ClassLowering:
             wire = (source.wire or source.cpp).removeprefix("const ").removesuffix("&")
             self._statements.append(f"tb::convertible<{wire}, {entry.cpp}>();")
             self._needs |= source.needs
-        self._context.report.bound(record, entry.path)
+        self._context.report.bound(record, entry.path, self._private_virtuals())
         trampoline = self._trampoline
         glue = ClassGlue(
             key=entry.key,
@@ -125,6 +126,18 @@ class ClassLowering:
             deprecated=record.deprecated,
             origin=origin(record),
             glue=glue,
+        )
+
+    def _private_virtuals(self) -> list[str]:
+        """A trampoline could not fall back on them, so it leaves them alone."""
+        virtuals = (virtual.function for virtual in self._context.hierarchy.virtuals(self._record).values())
+        hidden = (
+            f.simple_name for f in virtuals if f.access == "private" and f.kind == "method" and not (f.pure or f.final)
+        )
+        return (
+            [f"Python cannot override `{name}`, which is private and has a body" for name in hidden]
+            if self._trampoline
+            else []
         )
 
     def _protocols(self) -> list[cpp.Function]:
@@ -233,6 +246,8 @@ class ClassLowering:
         ):
             raise needless("deleted", "a member or base deletes it")
         self._check_constructible()
+        if record.deprecated is not None and function.deprecated is None:
+            function = replace(function, deprecated=record.deprecated)
         if kind == "copy":
             # Whether it is declared or implicit, and what its parameter is called, makes no difference to callers.
             function = replace(

@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 
-from treebind.lower.calls import Site, check_callable
+from treebind.lower.bodies import Site
+from treebind.lower.calls import check_callable
 from treebind.lower.context import Context
 from treebind.lower.cpp_types import class_in, parameters_identity, referent, symbol_of
 from treebind.lower.functions import add_function

@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from treebind.lower.calls import Site, bind_call
+from treebind.lower.bodies import Site
+from treebind.lower.calls import bind_call
 from treebind.lower.kernels import bind_kernel
 from treebind.lower.naming import identifier, python_name
 from treebind.lower.scopes import Scope

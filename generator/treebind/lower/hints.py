@@ -97,7 +97,7 @@ def is_range(first: str, second: str) -> bool:
 
 
 def takes_ownership(function: str) -> bool:
-    return bool({"own", "owned", "owning", "adopt", "free"}.intersection(words(function)))
+    return any(word.startswith(("own", "adopt")) or word == "free" for word in words(function))
 
 
 def pins_buffers(function: str) -> bool:
@@ -105,8 +105,12 @@ def pins_buffers(function: str) -> bool:
     return bool({"inplace", "ref", "reference", "insitu"}.intersection(parts)) or "inplace" in "".join(parts)
 
 
-def may_retain_scalars(function: str, is_member: bool) -> bool:
-    return _verb_in(function, _STORING | {"define", "bind"}, is_member)
+def may_retain_scalars(function: str, parameter: str, is_member: bool) -> bool:
+    """A free function has nowhere to keep a pointer when it adds, and does not keep where it reports to."""
+    if is_member:
+        return _verb_in(function, _STORING | {"define", "bind"}, True)
+    is_report = {"out", "output", "result", "err", "error", "status", "old", "previous"}.intersection(words(parameter))
+    return not is_report and _verb_in(function, _set("set register define bind"), False)
 
 
 def may_retain_objects(function: str, is_member: bool) -> bool:

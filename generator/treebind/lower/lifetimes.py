@@ -104,6 +104,9 @@ def _retained(call: Call, arguments: list[_Argument], owner: Record | None, gues
     points = owner is None or call.context.traits.of_record(owner).points_to_objects
 
     def is_guessed(argument: _Argument) -> bool:
+        if call.function.parameters[argument.step.index].pointer_use == "kept":
+            # Text that is assigned to a std::string is copied.
+            return argument.holds == "pointer" or (argument.holds == "data" and (not owner or keeps_text(call, owner)))
         if argument.holds == "data":
             is_buffer = argument.step.kind in ("buffer", "array")
             return (is_buffer and hints.pins_buffers(name)) or bool(stores and owner and keeps_text(call, owner))

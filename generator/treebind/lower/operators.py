@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, replace
 
-from treebind.lower.calls import Site, bind_call, check_callable
+from treebind.lower.bodies import Site
+from treebind.lower.calls import bind_call, check_callable
 from treebind.lower.context import Context
 from treebind.lower.cpp_types import INTEGERS, builtin_name, referent, std_name, symbol_of
 from treebind.lower.hierarchy import functions_of

@@ -5,7 +5,8 @@ An override has the bound method's Python signature: it is given the inputs, and
 
 from dataclasses import dataclass
 
-from treebind.lower.calls import Binding, Site, bind_call
+from treebind.lower.bodies import Site
+from treebind.lower.calls import Binding, bind_call
 from treebind.lower.context import Context
 from treebind.lower.conversion import Conversion
 from treebind.lower.cpp_types import INTEGERS, builtin_name, pointee, referent, symbol_of

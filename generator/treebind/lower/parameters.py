@@ -16,15 +16,14 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 
 from treebind.lower import arguments, arrays, hints
+from treebind.lower.array_guesses import ArrayGuesses
 from treebind.lower.conversion import Conversion
 from treebind.lower.converting import function_pointer, is_incomplete
-from treebind.lower.cpp_types import CHARACTERS, INTEGERS, builtin_name, class_in, identity, pointee, referent
-from treebind.lower.naming import words
+from treebind.lower.cpp_types import CHARACTERS, builtin_name, pointee, referent
 from treebind.lower.rulebook import parameter_name
 from treebind.lower.skip import Skip
 from treebind.lower.steps import Call, Step
-from treebind.model.declarations import Variable
-from treebind.model.types import Array, FunctionType, Pointer, Reference, Type, is_const, unaliased, unqualified
+from treebind.model.types import Array, FunctionType, Pointer, Reference, Type, is_const, unaliased
 
 
 def plan_parameters(call: Call, receiver: int | None = None) -> list[Step]:
@@ -50,7 +49,7 @@ class _Planner:
         self._call, self._context, self._rule = call, call.context, call.rule
         self._function, self._parameters = call.function, call.function.parameters
         self._written = [parameter_name(call.function, index) for index in range(len(self._parameters))]
-        self._lengths: set[int] = set()
+        self._guesses = ArrayGuesses(call)
 
     def ruled_arrays(self) -> list[Step]:
         steps: list[Step] = []
@@ -74,29 +73,18 @@ class _Planner:
                     arrays.filled(self._call, index, at) if is_output else arrays.with_length(self._call, index, at)
                 )
                 sizes[at] = f"{self._call.variables[index]}_room" if is_output else steps[-1].arguments[at].lstrip("&")
-        self._lengths |= sizes.keys()
+        self._guesses.lengths |= sizes.keys()
         return steps
 
     def parallel_arrays(self) -> list[Step]:
-        """Two buffers and then their two lengths, as in `(src, dst, srcSize, dstCapacity)`."""
-        for first in range(len(self._parameters) - 3):
-            items = [pointee(parameter.type) for parameter in self._parameters[first : first + 2]]
-            pairs = [(first, first + 2), (first + 1, first + 3)]
-            stems = [(hints.stem(self._written[index]), hints.stem(self._written[size])) for index, size in pairs]
-            is_parallel = all(item and builtin_name(item) for item in items) and all(
-                self._is_length(at) for _, at in pairs
-            )
-            if (
-                is_parallel
-                and any(own and own == of for own, of in stems)
-                and not any(self._is_directed(at) for at, _ in pairs)
-            ):
-                self._refuse_if_adopted(first)
-                return [self._with_length(index, size) for index, size in pairs]
-        return []
+        pairs = self._guesses.parallel_pairs()
+        return (
+            [] if any(self._is_directed(index) for index, _ in pairs) else [self._with_length(*pair) for pair in pairs]
+        )
 
     def _with_length(self, index: int, size: int) -> Step:
-        self._lengths.add(size)
+        self._refuse_if_adopted(index)
+        self._guesses.lengths.add(size)
         guess = f"`{self._written[index]}` is an array whose length is `{self._written[size]}`"
         return replace(arrays.with_length(self._call, index, size), guesses=(guess,))
 
@@ -169,19 +157,14 @@ class _Planner:
         if isinstance(plain, Array) and plain.length is not None:
             return self._known_length(index, plain.length)
         if not self._is_directed(index):
-            if self._is_followed_by_length(index, target):
-                self._refuse_if_adopted(index)
+            if self._guesses.is_followed_by_length(index, target):
                 return self._with_length(index, index + 1)
-            following = self._parameters[index + 1] if index + 1 < len(self._parameters) else None
-            if following and hints.is_range(name, following.name) and identity(following.type) == identity(declared):
-                if not builtin_name(target):
-                    raise self._likely_array(index, target, f"it and `{following.name}` may be the ends of one")
+            if self._guesses.is_followed_by_end(index, target):
                 self._refuse_if_adopted(index)
-                return replace(
-                    arrays.with_end(self._call, index), guesses=(f"`{name}` and `{following.name}` are one range",)
-                )
-            if not is_text and (why := self._why_an_array(index, plain, target)):
-                raise self._likely_array(index, target, why)
+                guess = f"`{name}` and `{self._written[index + 1]}` are one range"
+                return replace(arrays.with_end(self._call, index), guesses=(guess,))
+            if not is_text and (why := self._guesses.why_an_array(index, plain, target)):
+                raise self._guesses.skip(index, target, why)
         if is_text:
             return self._value(index, Pointer(target))
         return self._read_only(index, target) if is_const(target) else self._mutable(index, target)
@@ -198,104 +181,6 @@ class _Planner:
             )
             raise Skip("adopts-buffer", detail, f"address = {json.dumps([self._written[index]])}")
 
-    def _is_length(self, index: int) -> bool:
-        if index >= len(self._parameters):
-            return False
-        parameter = self._parameters[index]
-        number = builtin_name(parameter.type)
-        return number in INTEGERS and (hints.is_size(parameter.name) if parameter.name else number == "size_t")
-
-    def _is_followed_by_length(self, index: int, target: Type) -> bool:
-        if not self._is_length(index + 1) or isinstance(unaliased(target), Pointer | Array):
-            return False
-        name, size = self._written[index], self._written[index + 1]
-        if hints.is_opposite(name, size):
-            raise self._likely_array(index, target, f"`{size}` seems to measure something else")
-        if builtin_name(target) == "void" and self._is_length(index + 2) and hints.is_count(self._written[index + 2]):
-            raise self._likely_array(
-                index, target, f"its size is a product of `{size}` and `{self._written[index + 2]}`"
-            )
-        named = class_in(target)
-        is_several = hints.is_array(name) or hints.is_count(size)
-        if named is None and not builtin_name(target) and not is_const(target) and not is_several:
-            # In `reserve(std::string* text, size_t size)` the size is not of an array of strings.
-            return False
-        if named is None or hints.is_array(name):
-            return True
-        record = self._context.model.record(named)
-        if not record or self._context.hierarchy.is_polymorphic(record) or not self._context.traits.of(named).copy:
-            return False
-        # In `queue_resize(queue* q, size_t size)` the pointer is what the function works on.
-        is_receiver = (
-            index == 0 and self._function.kind == "function" and not self._parameters[index].name.startswith("out")
-        )
-        return not (is_receiver and not is_const(target) and not hints.is_count(size)) and not (
-            is_receiver and set(words(record.simple_name)) & set(words(self._function.simple_name)[:-1])
-        )
-
-    def _why_an_array(self, index: int, plain: Type, target: Type) -> str:
-        name = self._parameters[index].name
-        if isinstance(plain, Array):
-            return "it is declared with `[]`"
-        if builtin_name(target) == "void" or builtin_name(target) in CHARACTERS:
-            return f"it is a `{builtin_name(target)}*`"
-        is_number = bool(builtin_name(target))
-        if hints.is_array(name) and (
-            is_number or isinstance(unaliased(target), Pointer) or self._may_be_several(target, name)
-        ):
-            return "of its name"
-        if not is_number and not isinstance(unaliased(target), Pointer):
-            return ""
-        if arrays.is_byte(target) and not hints.is_one_byte(name):
-            return "it points to bytes"
-        if hints.is_result(name) and not is_const(target):
-            return ""
-        if (length := self._free_length(index)) is not None and (is_number or length == index - 1):
-            return f"`{self._written[length]}` may be its length"
-        for later in range(index + 1, len(self._parameters)):
-            item = pointee(self._parameters[later].type)
-            if item is None or identity(unqualified(item)) != identity(unqualified(target)):
-                break
-            if self._is_length(later + 1) and is_number:
-                return f"it stands beside the array `{self._written[later]}`"
-        return ""
-
-    def _free_length(self, index: int) -> int | None:
-        """An integer named like a size that no pointer is followed by."""
-        for at, parameter in enumerate(self._parameters):
-            follows_pointer = at > 0 and pointee(self._parameters[at - 1].type) is not None and at - 1 != index
-            if parameter.name and self._is_length(at) and at not in self._lengths and not follows_pointer:
-                return at
-        return None
-
-    def _may_be_several(self, target: Type, name: str) -> bool:
-        """Whether a plural name could mean an array of a class. `Options* options` and `Batch* updates` mean one."""
-        named = class_in(target)
-        record = self._context.model.record(named) if named else None
-        if (
-            not record
-            or self._context.hierarchy.is_polymorphic(record)
-            or not self._context.traits.of_record(record).copy
-        ):
-            return False
-        type_name = record.simple_name.removesuffix("_t").removesuffix("_s").removesuffix("_st")
-        if hints.is_array(type_name) or hints.is_bundle(name):
-            return False
-        is_open = all(member.access == "public" for member in record.members if isinstance(member, Variable))
-        return is_open or any(words(name)[-1].startswith(word) for word in words(type_name))
-
-    def _likely_array(self, index: int, target: Type, why: str) -> Skip:
-        name = self._written[index]
-        length = next((self._written[at] for at in range(len(self._parameters)) if self._is_length(at)), None)
-        detail = f"`{name}` may be an array of unknown length, since {why}"
-        if builtin_name(target) == "void" and not length:
-            return Skip("likely-array", detail, f'address = ["{name}"]')
-        single = "input" if is_const(target) or class_in(target) else "output"
-        advice = f'if it points to one item, write `{single} = ["{name}"]` instead'
-        return Skip(
-            "likely-array", detail, f"array = {{{name} = {json.dumps(length) if length else 1}}}", advice=advice
-        )
-
     def _unless_address(self, index: int, skip: Skip) -> Skip:
         return Skip(
             skip.reason, skip.detail, f'address = ["{self._written[index]}"]', advice="this takes the address as an int"
@@ -305,8 +190,11 @@ class _Planner:
         conversion = self._conversion(index, target)
         if conversion.category == "object":
             return self._value(index, Pointer(target))
-        if conversion.category not in ("string", "container", "custom", "smart") and self._direction(index) != "in":
-            raise self._likely_array(index, target, "a single constant value would be passed by value")
+        is_single = self._direction(index) == "in" or self._parameters[index].pointer_use == "one"
+        if not self._direction(index) and conversion.category == "scalar":
+            self._refuse_if_retained(index)
+        if conversion.category not in ("string", "container", "custom", "smart") and not is_single:
+            raise self._guesses.skip(index, target, "a single constant value would be passed by value")
         return arguments.by_value(self._call, index, conversion, address_of=True)
 
     def _conversion(self, index: int, target: Type) -> Conversion:
@@ -332,19 +220,12 @@ class _Planner:
                 return arguments.as_result(call, index, target, conversion)
             step = arguments.in_and_out(call, index, target, conversion) if direction == "inout" else None
             return step or arguments.by_object(call, index, conversion)
-        is_member = self._function.kind != "function"
-        may_retain = self._function.kind == "constructor" or hints.may_retain_scalars(
-            self._function.simple_name, is_member
-        )
-        if (
-            may_retain
-            and not direction
-            and (self._function.kind == "constructor" or (is_pointer and conversion.category == "scalar"))
-        ):
-            detail = f"the callee may keep the pointer `{name}`, which would outlive the call"
-            raise Skip(
-                "retained-pointer", detail, f'output = ["{name}"]', advice="if it only writes to it during the call"
-            )
+        if not direction and (self._function.kind == "constructor" or (is_pointer and conversion.category == "scalar")):
+            self._refuse_if_retained(index)
+        if conversion.category == "handle" and not direction and hints.frees(self._function.simple_name):
+            # `db_close(Db** db)` frees the handle, and then clears the caller's variable.
+            step = arguments.in_and_out(call, index, target, conversion)
+            return replace(step, input=step.input and replace(step.input, holds="handle"), output=None)
         guess = ""
         if not direction:
             direction, why = self._guess_direction(index, conversion)
@@ -355,6 +236,14 @@ class _Planner:
             step = arguments.in_and_out(call, index, target, conversion)
             step = replace(step, output=None) if direction == "in" else step
         return replace(step, guesses=(guess,) * bool(guess))
+
+    def _refuse_if_retained(self, index: int) -> None:
+        function, name = self._function, self._written[index]
+        is_named = hints.may_retain_scalars(function.simple_name, name, function.kind != "function")
+        if is_named or function.kind == "constructor" or self._parameters[index].pointer_use == "kept":
+            detail = f"the callee may keep the pointer `{name}`, which would outlive the call"
+            key = "input" if is_const(pointee(self._parameters[index].type) or function.result) else "output"
+            raise Skip("retained-pointer", detail, f'{key} = ["{name}"]', advice="if it is used only during the call")
 
     def _guess_direction(self, index: int, conversion: Conversion) -> tuple[str, str]:
         if conversion.accepts is None:

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from treebind.lower.calls import Site, bind_call
+from treebind.lower.bodies import Site
+from treebind.lower.calls import bind_call
 from treebind.lower.naming import python_name, words
 from treebind.lower.registry import Entry
 from treebind.lower.report import origin

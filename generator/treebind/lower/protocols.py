@@ -13,7 +13,7 @@ from treebind.lower.cpp_types import (
 from treebind.lower.exceptions import is_text
 from treebind.lower.hierarchy import type_of
 from treebind.lower.registry import Entry
-from treebind.lower.report import origin
+from treebind.lower.report import origin, public_parts
 from treebind.lower.scopes import Scope
 from treebind.lower.skip import Skip
 from treebind.model import declarations as cpp
@@ -93,6 +93,15 @@ def add_value_protocols(scope: Scope, entry: Entry) -> None:
     source, traits = origin(record), context.traits.of_record(record)
     if context.model.is_hashable(type_of(record)) and "__hash__" not in scope:
         scope.add(method("__hash__", [this], [f"return std::hash<{entry.cpp}>()(self);"], INT, source))
+        for each in context.model.declarations:
+            if (
+                isinstance(each, cpp.Record)
+                and each.name == "std::hash"
+                and each.instance
+                and each.instance.args == (entry.type,)
+            ):
+                for part in public_parts(each):
+                    context.report.bound(part, (*entry.path, "__hash__"))
     if traits.copy and "__copy__" not in scope:
         ties, copy = Ties(borrowed=(0,) * traits.points), ["return tb::copy_of(self);"]
         scope.add(method("__copy__", [this], copy, Own(entry.path), source, ties=ties))

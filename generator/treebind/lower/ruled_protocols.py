@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from treebind.lower.calls import Site, bind_call
+from treebind.lower.bodies import Site
+from treebind.lower.calls import bind_call
 from treebind.lower.converting import convert
 from treebind.lower.cpp_types import (
     builtin_name,

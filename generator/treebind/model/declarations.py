@@ -79,6 +79,8 @@ class Parameter:
     default: Expression | None = None
     read_by_body: bool = False
     """Whether an inline body reads the value that this pointer or reference refers to before it assigns to it."""
+    pointer_use: Literal["", "one", "many", "kept"] = ""
+    """What an inline body does with this pointer: only follows it, indexes it, or stores it. Empty if unknown."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -1,6 +1,7 @@
 """The little that is read of a function's body."""
 
 from collections.abc import Callable, Iterator
+from typing import Literal
 
 from treebind.parse.grammar import name_start
 from treebind.parse.tokens import (
@@ -87,6 +88,33 @@ def reads_before_writing(body: Words, name: str, pointer: bool, callee_reads: Pa
         assigns_member = following[:1] in ((".",), ("->",)) and body[end + 2 : end + 3] == ("=",)
         return not assigns_member and following not in _REPLACING
     return False
+
+
+def pointer_use(body: Words, name: str) -> Literal["", "one", "many", "kept"]:
+    """Whether the body only follows a pointer, reaches other items through it, or stores it."""
+    uses = set()
+    for index in range(1, len(body) - 1):
+        before, after = body[index - 1], body[index + 1]
+        if body[index] != name or before in (".", "->", "::"):
+            continue
+        if after == "[":
+            uses.add("one" if body[index + 2 : index + 4] == ("0", "]") else "many")
+        elif after in ("++", "--") or (
+            before != "*" and (after in ("+", "+=") or (before in ("++", "+") and after != "->"))
+        ):
+            uses.add("many")
+        elif (
+            before == "*"
+            or after in ("->", "?", "&&", "==", "!=")
+            or before == "!"
+            or body[index - 2 : index] == ("if", "(")
+        ):
+            uses.add("one")
+        else:
+            is_local = index > 2 and body[index - 3] in ("*", "auto")
+            uses.add("kept" if before == "=" and after == ";" and not is_local else "")
+    ranked: tuple[Literal["many", "kept", "", "one"], ...] = ("many", "kept", "", "one")
+    return next((use for use in ranked if use in uses), "")
 
 
 def _call_around(body: Words, start: int, end: int) -> tuple[Words, int] | None:

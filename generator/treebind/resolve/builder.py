@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import fields, replace
-from typing import TYPE_CHECKING, Any, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
 from treebind.diagnostics import Location
 from treebind.model.declarations import (
@@ -26,7 +26,7 @@ from treebind.model.declarations import (
     Using,
     Variable,
 )
-from treebind.model.types import FunctionType, Named, Type, unaliased, unqualified
+from treebind.model.types import FunctionType, Named, Pointer, Type, unaliased, unqualified
 from treebind.parse.syntax import (
     AliasSyntax,
     ClassSyntax,
@@ -41,6 +41,7 @@ from treebind.parse.syntax import (
 )
 from treebind.parse.tokens import TooDeepError, Words, is_name, join, tokenize
 from treebind.resolve import arithmetic
+from treebind.resolve.bodies import pointer_use
 from treebind.resolve.classes import is_constrained_type, placeholders
 from treebind.resolve.docs import NO_DOC, Comments
 from treebind.resolve.qualify import qualified_code
@@ -234,7 +235,8 @@ class Builder:
                 if same.default and default is None:
                     place = scope if other.scope is entity.scope else other.scope
                     default = self.expression(same.default, type_, place, other.position)
-            found.append(Parameter(name, type_, default, self.resolver.calls.reads_parameter(definition, index, type_)))
+            is_read = self.resolver.calls.reads_parameter(definition, index, type_)
+            found.append(Parameter(name, type_, default, is_read, _pointer_use(definition, index, type_)))
         return tuple(found)
 
     def _variable(self, entity: Entity, syntax: VariableSyntax, group: list[Entity]) -> Variable:
@@ -362,6 +364,12 @@ def _template_parameter(written: TemplateParameterSyntax) -> TemplateParameter:
 def _is_own_friend(syntax: FunctionSyntax) -> bool:
     """Whether it declares a function, and does not just name one of another class or a template's instance."""
     return syntax.qualifier is None and syntax.arguments is None
+
+
+def _pointer_use(definition: Entity, index: int, type_: Type) -> Literal["", "one", "many", "kept"]:
+    body = definition.syntax.body if isinstance(definition.syntax, FunctionSyntax) else None
+    parameter = _nth_parameter(definition, index) if body and isinstance(unaliased(type_), Pointer) else None
+    return pointer_use(body, parameter.name) if body and parameter and parameter.name else ""
 
 
 def _nth_parameter(entity: Entity, index: int) -> ParameterSyntax | None:

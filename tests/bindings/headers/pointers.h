@@ -79,7 +79,14 @@ inline int copy_text(const char* src, char* dst, int srcSize, int dstCapacity) {
 inline void expand(const char*, char* dest, int inputSize) { dest[inputSize * 2] = 0; }
 inline void digest(std::uint8_t* out) { out[31] = 0; }
 
+inline void spread(int* out) { out[0] = out[5] = 1; }
+inline void takeOwnership(float*, std::size_t size) { (void)size; }
+inline void divide(int n, int d, int* q) { *q = n / d; }
+inline bool add(int a, int b, int* sum) { return *sum = a + b, true; }
+inline void widen(Point* point, int size) { point->x += size; }
+
 struct Gauge {
+  void watch(int* value) { source = value; }
   void set_source(const int* value) { source = value; }
   void bind_target(int* value) { source = value; }
   void load_inplace(char* text, std::size_t size) { first = size ? text : nullptr; }
@@ -98,6 +105,7 @@ inline int session_value(const Session* session) { return *reinterpret_cast<cons
 inline Session* session_same(Session* session) { return session; }
 inline int session_free_space(Session*) { return 1; }
 inline void session_destroy(Session* session) { delete reinterpret_cast<int*>(session); }
+inline void session_dispose(Session** session) { session_destroy(*session), *session = nullptr; }
 inline int cursor_open(Cursor** cursor) { return *cursor = nullptr, 3; }
 
 }  // namespace pointers

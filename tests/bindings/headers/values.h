@@ -36,6 +36,10 @@ inline int documented() { return 1; }
 
 [[deprecated("use documented")]] inline int outdated() { return 2; }
 
+struct [[deprecated("gone")]] Relic {
+  [[deprecated("hidden")]] int field = 1;
+};
+
 inline std::size_t c_length(const char* text) { return std::string(text).size(); }
 inline const char* maybe(bool present) { return present ? "here" : nullptr; }
 inline std::string_view tail(std::string_view text) { return text.substr(1); }
