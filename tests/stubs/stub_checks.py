@@ -85,7 +85,9 @@ def _scope_problems(scope, dotted, body, expected):
     for name in sorted(expected - declared.keys()):
         yield f"{dotted}.{name} is not in the stub"
     for name, nodes in declared.items():
-        if inspect.ismodule(scope) and re.fullmatch(r"_(Tensor|SupportsDLPack|SupportsCudaArray|SupportsCudaStream)_*", name):
+        if inspect.ismodule(scope) and re.fullmatch(
+            r"_(Tensor|SupportsDLPack|SupportsCudaArray|SupportsCudaStream)_*", name
+        ):
             continue
         try:
             value = getattr(scope, name)

@@ -8,7 +8,8 @@ from fnmatch import fnmatchcase
 
 from treebind.config.rules import Status
 from treebind.lower import arguments
-from treebind.lower.calls import MAX_PARAMETERS, Binding, Site, deprecation_warning
+from treebind.lower.bodies import Site, deprecation_warning
+from treebind.lower.calls import MAX_PARAMETERS, Binding
 from treebind.lower.context import Context
 from treebind.lower.conversion import Rank
 from treebind.lower.converting import function_pointer, is_incomplete
