@@ -47,7 +47,7 @@ class Model(Protocol):
         """Whether a function-like macro of this name is defined after the last input."""
 
     def is_object_macro(self, name: str) -> bool:
-        """`struct ` or the like if a function or variable hides the name, as `stat` does; else empty."""
+        """Whether a macro replaces this name after the last input, so that spelling it means something else."""
 
     def find(self, name: str) -> tuple[Declaration, ...]:
         """The declarations of a qualified name, members too, in any header."""
