@@ -9,10 +9,10 @@ import subprocess
 import sys
 from pathlib import Path
 
-# Every class has these, or gets them from pybind11, typing or the enum module.
+# Every class has these, or gets them from pybind11, typing, enum or copyreg.
 UNDECLARED = re.compile(
     r"_pybind11_.*|__(module|doc|dict|weakref|annotations|init|new|hash|qualname|firstlineno|static_attributes"
-    r"|getstate|setstate|reduce|reduce_ex|repr|str|ne|pybind11.*|treebind.*)__|_[^_].*"
+    r"|getstate|setstate|reduce|reduce_ex|slotnames|repr|str|ne|pybind11.*|treebind.*)__|_[^_].*"
 )
 
 
