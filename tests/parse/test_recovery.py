@@ -178,3 +178,9 @@ def test_a_truncated_header_is_reported_or_whole(read):
         kept = text[:end].rstrip()
         whole = kept.endswith((";", "}")) and kept.count("{") == kept.count("}")
         assert whole or not kept or read(kept).warnings, kept[-200:]
+
+
+@pytest.mark.parametrize("tail", ["[[ ( ]]", "noexcept({ ( })", "__attribute__(({ [ }))"])
+def test_a_stray_bracket_inside_a_closed_group_is_reported(read, tail):
+    reading = read(f"int before(); int f() {tail};")
+    assert "before" in reading.names and reading.warnings

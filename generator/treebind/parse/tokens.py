@@ -145,6 +145,8 @@ def skip_group(words: Sequence[str], start: int) -> int:
             depth += 1 if word in OPENERS else -1
             if depth == 0:
                 return index + 1
+        elif not word:  # The padding after the last token.
+            return index
     return len(words)
 
 
