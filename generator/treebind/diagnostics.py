@@ -1,7 +1,8 @@
 """Messages for the user. Stages collect them here; only the command line prints or exits."""
 
-from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
+
+from msgspec import Struct, field
 
 Level = Literal["note", "warning", "error"]
 
@@ -17,8 +18,7 @@ class Location(NamedTuple):
         return f"{self.file}:{self.line}:{self.column or 1}" if self.line else self.file
 
 
-@dataclass(frozen=True, slots=True)
-class Diagnostic:
+class Diagnostic(Struct, frozen=True):
     """One message: lower case, naming the cause, with a stable `code` and, where one exists, the `fix`."""
 
     level: Level
@@ -42,8 +42,7 @@ class TreebindError(Exception):
         return str(self.diagnostic)
 
 
-@dataclass(slots=True)
-class Diagnostics:
+class Diagnostics(Struct):
     """Collects each distinct message once, in order."""
 
     _seen: dict[Diagnostic, None] = field(default_factory=dict)

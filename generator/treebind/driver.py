@@ -1,7 +1,8 @@
 """Runs the stages in order. Nothing here prints, or writes a file."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from treebind.cmake import render_cmake
 from treebind.config.settings import Settings
@@ -15,8 +16,7 @@ from treebind.resolve import read_model
 from treebind.surface.items import Origin, Surface
 
 
-@dataclass(frozen=True, slots=True)
-class Generation:
+class Generation(Struct, frozen=True):
     settings: Settings
     model: Model
     surface: Surface

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from treebind.config.flags import Flags, Macro
 from treebind.config.load import load_settings
@@ -17,8 +18,7 @@ from treebind.resolve.unit import Unit
 PathLike = str | os.PathLike[str]
 
 
-@dataclass(frozen=True, slots=True)
-class Headers:
+class Headers(Struct, frozen=True):
     """What `read_headers` found."""
 
     model: Unit

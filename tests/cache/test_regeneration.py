@@ -195,7 +195,7 @@ def test_a_replay_imports_no_stage(project, run_program):
     run_program(*COMMAND, cwd=project)
     imports = run_program(sys.executable, "-X", "importtime", *COMMAND[1:], cwd=project).stderr
     assert "treebind.cache.replay" in imports
-    assert not [name for name in ("argparse", "dataclasses", "jinja2", "treebind.preprocess") if name in imports]
+    assert not [name for name in ("argparse", "msgspec", "jinja2", "treebind.preprocess") if name in imports]
 
 
 def test_concurrent_and_killed_runs_leave_a_usable_folder(project, generate):

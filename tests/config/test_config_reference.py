@@ -1,4 +1,4 @@
-"""The schema and the reference are held against the dataclasses, and the reference's examples are run."""
+"""The schema and the reference are held against the structs, and the reference's examples are run."""
 
 import json
 import re

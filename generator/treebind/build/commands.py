@@ -3,7 +3,8 @@
 import hashlib
 import os
 import sys
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from treebind.build.cuda import needs_cuda
 from treebind.build.toolchain import Toolchain, environment_words, find_nvcc, launcher_for
@@ -16,8 +17,7 @@ _LINKED_AS_THEY_ARE = (".o", ".a")
 _TOO_OLD = ("98", "03", "11", "14")
 
 
-@dataclass(frozen=True, slots=True)
-class Compilation:
+class Compilation(Struct, frozen=True):
     source: str
     object: str
     command: tuple[str, ...]

@@ -3,8 +3,9 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from treebind.diagnostics import Diagnostic, Location
 from treebind.surface.items import Origin
@@ -19,8 +20,7 @@ _NVCC_CONTEXT_AFTER = re.compile(r"at line (?P<line>\d+) of (?P<file>cpp/\S+)")
 _LONGEST_MESSAGE = 300
 
 
-@dataclass(frozen=True, slots=True)
-class CompileError:
+class CompileError(Struct, frozen=True):
     message: str
     location: Location
     origin: Origin | None

@@ -2,8 +2,9 @@
 
 import shlex
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from treebind.build import symbols
 from treebind.build.commands import Commands
@@ -21,8 +22,7 @@ from treebind.surface.items import Origin
 _MODULE = "module.so"
 
 
-@dataclass(frozen=True, slots=True)
-class Linker:
+class Linker(Struct, frozen=True):
     commands: Commands
     folder: Path
     diagnostics: Diagnostics

@@ -9,7 +9,8 @@
 """
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from treebind.build.matching import class_of, declaration_of
 from treebind.lower.report import origin
@@ -23,8 +24,7 @@ from treebind.surface.items import Origin
 _VTABLE, _TYPE_INFO, _TABLE_OF_VTABLES = "_ZTV", "_ZTI", "_ZTT"
 
 
-@dataclass(slots=True)
-class StandIns:
+class StandIns(Struct):
     """What the template `missing.cpp.j2` lays out. Every key is a mangled symbol."""
 
     functions: dict[str, str] = field(default_factory=dict)
@@ -38,8 +38,7 @@ class StandIns:
     """The Python paths that raise when used, each with the symbol's readable name."""
 
 
-@dataclass(slots=True)
-class MissingSymbols:
+class MissingSymbols(Struct):
     model: Model
     demangled: Mapping[str, str]
     stand_ins: StandIns = field(default_factory=StandIns)

@@ -3,8 +3,9 @@
 import sysconfig
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from treebind.build import ninja, precompiled
 from treebind.build.commands import Commands
@@ -23,8 +24,7 @@ BUILD_FOLDER = ".treebind"
 _MOST_ERRORS = 5
 
 
-@dataclass(frozen=True, slots=True)
-class BuildOptions:
+class BuildOptions(Struct, frozen=True):
     toolchain: Toolchain
     opt: int
     jobs: int | None
@@ -32,8 +32,7 @@ class BuildOptions:
     verbose: bool
 
 
-@dataclass(frozen=True, slots=True)
-class Built:
+class Built(Struct, frozen=True):
     generation: Generation
     """With --keep-going, it lacks the declarations that did not compile."""
     name: str
@@ -61,8 +60,7 @@ def build_module(
         yield Built(commands.generation, name, content, missing)
 
 
-@dataclass(frozen=True, slots=True)
-class _Compiler:
+class _Compiler(Struct, frozen=True):
     folder: Path
     options: BuildOptions
     diagnostics: Diagnostics

@@ -5,8 +5,9 @@ import os
 import re
 import sys
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from treebind.build.toolchain import run_tool
 
@@ -16,8 +17,7 @@ _SANITIZER = re.compile(r"__([a-z]+san|sanitizer)_")
 _SYSTEM_LIBRARY = re.compile(r"lib(c|m|stdc\+\+|gcc|gcc_s|pthread|dl|rt|c_nonshared)[.-]")
 
 
-@dataclass(frozen=True, slots=True)
-class Unresolved:
+class Unresolved(Struct, frozen=True):
     symbols: frozenset[str]
     libraries: tuple[str, ...] = ()
     """Linked libraries that the loader does not find. With any, `symbols` says nothing."""

@@ -7,8 +7,9 @@ import shutil
 import subprocess
 import sysconfig
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from treebind.config.places import cuda_home
 from treebind.diagnostics import TreebindError
@@ -17,8 +18,7 @@ _LAUNCHERS = ("ccache", "sccache", "distcc", "icecc", "buildcache")
 _NVCC_WITH_STATIC_TEMPLATE_STUBS = (12, 8)
 
 
-@dataclass(frozen=True, slots=True)
-class Toolchain:
+class Toolchain(Struct, frozen=True):
     launcher: tuple[str, ...]
     compiler: tuple[str, ...]
     """The C++ compiler's absolute path, and any flags that CXX gives with it."""

@@ -2,7 +2,6 @@
 
 import argparse
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 from treebind.cli import FINDING, SUCCESS, options
@@ -12,6 +11,7 @@ from treebind.diff import accept
 from treebind.diff.compare import compare
 from treebind.diff.formats import FORMATS, Diff
 from treebind.diff.sources import Reader, require_known_types
+from treebind.structs import replace
 
 _FAILING_LEVELS = {"breaking": ("breaking",), "compatible": ("breaking", "compatible"), "never": ()}
 

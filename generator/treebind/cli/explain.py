@@ -1,7 +1,6 @@
 """`treebind explain`."""
 
 import argparse
-import dataclasses
 import os
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
@@ -15,6 +14,7 @@ from treebind.config.load import find_config
 from treebind.diagnostics import TreebindError
 from treebind.output.folder import MANIFEST, REPORT
 from treebind.output.report import Row, read_report, report_rows
+from treebind.structs import replace
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -55,7 +55,7 @@ def _read(args: argparse.Namespace, console: Console) -> tuple[str, list[Row]]:
 
     settings = options.settings_from(args)
     model = driver.read_declarations(settings, console.diagnostics)
-    surface = lower(model, dataclasses.replace(settings, module=settings.module or "module"), console.diagnostics)
+    surface = lower(model, replace(settings, module=settings.module or "module"), console.diagnostics)
     return settings.module, report_rows(surface, settings, {})
 
 

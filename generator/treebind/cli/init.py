@@ -1,7 +1,6 @@
 """`treebind init`."""
 
 import argparse
-import dataclasses
 import json
 import keyword
 import os
@@ -21,6 +20,7 @@ from treebind.config.settings import Settings
 from treebind.diagnostics import Diagnostics, TreebindError
 from treebind.output.folder import REPORT, OutputFolder
 from treebind.render.templates import render_template
+from treebind.structs import replace
 from treebind.surface.items import Surface
 
 _CONFIG = "treebind.toml"
@@ -42,7 +42,7 @@ def run(args: argparse.Namespace, console: Console) -> int:
         message = f"{short_path(existing)} already configures a project here; nothing is overwritten"
         raise TreebindError("already-a-project", message, fix="edit it, and run `treebind generate`")
     flags = options.flags_from(args)
-    flags = dataclasses.replace(flags, module=flags.module or _module_name(flags), output=flags.output or "generated")
+    flags = replace(flags, module=flags.module or _module_name(flags), output=flags.output or "generated")
     settings = load_settings(flags)
     # Whatever is wrong with the headers or the output folder must show before anything is written.
     trial = driver.generate(settings, console.diagnostics)

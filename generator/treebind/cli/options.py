@@ -1,7 +1,6 @@
 """The flags that commands share."""
 
 import argparse
-import dataclasses
 
 from treebind.config.flags import Flags
 from treebind.config.load import load_settings
@@ -45,7 +44,7 @@ def add_linking_flags(parser: argparse.ArgumentParser) -> None:
 
 def flags_from(args: argparse.Namespace) -> Flags:
     """Each argument whose `dest` is a field of `Flags`."""
-    given = {field.name: getattr(args, field.name, None) for field in dataclasses.fields(Flags)}
+    given = {name: getattr(args, name, None) for name in Flags.__struct_fields__}
     values = {name: tuple(value) if isinstance(value, list) else value for name, value in given.items()}
     return Flags(**{name: value for name, value in values.items() if value is not None})  # type: ignore[arg-type]
 

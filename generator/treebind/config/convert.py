@@ -1,10 +1,12 @@
-"""Turns TOML values into dataclasses, guided by their type annotations."""
+"""Turns TOML values into structs, guided by their type annotations."""
 
-import dataclasses
 import json
 from collections.abc import Callable, Iterable, Mapping
 from types import NoneType, UnionType
 from typing import Any, Literal, TypeVar, Union, get_args, get_origin
+
+from msgspec import Struct
+from msgspec.structs import FieldInfo, fields
 
 from treebind.diagnostics import Location, TreebindError
 
@@ -23,9 +25,9 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     return f"did you mean `{close[0]}`?" if close else ""
 
 
-def keys_of(cls: Any) -> dict[str, dataclasses.Field[Any]]:
+def keys_of(cls: Any) -> dict[str, FieldInfo]:
     """The fields that a file can set. A `location` is filled in by the loader."""
-    return {field.name: field for field in dataclasses.fields(cls) if field.name != "location"}
+    return {field.name: field for field in fields(cls) if field.name != "location"}
 
 
 def alternatives(annotation: Any) -> list[Any]:
@@ -43,7 +45,7 @@ def from_table(cls: type[T], table: Mapping[str, object], locate: Locate, path: 
             raise TreebindError("unknown-key", f"unknown key `{key}`", locate((*path, key)), _key_fix(key, cls))
         values[key] = _convert(keys[key].type, value, locate, (*path, key))
     for key, field in keys.items():
-        if key not in values and field.default is dataclasses.MISSING:
+        if key not in values and field.required:
             raise TreebindError("missing-key", f"`{_name(path)}` needs the key `{key}`", locate(path))
     if hasattr(cls, "location"):
         values["location"] = locate(path)
@@ -74,7 +76,7 @@ def _convert(annotation: Any, value: Any, locate: Locate, path: KeyPath) -> obje
         return tuple(_convert(get_args(chosen)[0], item, locate, (*path, index)) for index, item in enumerate(items))
     if get_origin(chosen) is Mapping:
         return {key: _convert(get_args(chosen)[1], item, locate, (*path, key)) for key, item in value.items()}
-    if isinstance(chosen, type) and dataclasses.is_dataclass(chosen):
+    if isinstance(chosen, type) and issubclass(chosen, Struct):
         return from_table(chosen, value, locate, path)
     return value
 

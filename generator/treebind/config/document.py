@@ -4,8 +4,9 @@ import codecs
 import os
 import re
 import tomllib
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from treebind.config.convert import KeyPath, from_table
 from treebind.config.file import ConfigFile
@@ -15,8 +16,7 @@ from treebind.diagnostics import Location, TreebindError
 FILE_NAMES = ("treebind.toml", "pyproject.toml")
 
 
-@dataclass(frozen=True, slots=True)
-class Document:
+class Document(Struct, frozen=True):
     path: str
     text: str
     table: dict[str, Any] | None

@@ -1,13 +1,13 @@
 """The keys of `treebind.toml`. The loader and the JSON Schema are both derived from this class."""
 
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from treebind.config.rules import Rule
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class ConfigFile:
+class ConfigFile(Struct, frozen=True, kw_only=True):
     module: str = ""
     """The name of the Python package."""
     inputs: tuple[str, ...] = ()

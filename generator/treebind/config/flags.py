@@ -2,16 +2,16 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from treebind.diagnostics import Location, TreebindError
 
 Macro = tuple[Literal["D", "U"], str]
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Flags:
+class Flags(Struct, frozen=True, kw_only=True):
     """Settings that add to the configuration or override it. Paths are absolute, or from the current folder."""
 
     inputs: tuple[str, ...] = ()

@@ -1,6 +1,5 @@
 """Finds the configuration, and merges it with the flags into the settings of a run."""
 
-import dataclasses
 import keyword
 import os
 import re
@@ -16,6 +15,7 @@ from treebind.config.places import CUDA_VARIABLES, cuda_include_dirs, short_path
 from treebind.config.rules import Rule
 from treebind.config.settings import ParseOptions, Provenance, Settings
 from treebind.diagnostics import Location, TreebindError
+from treebind.structs import replace
 
 _STANDARD = re.compile(r"(c|gnu)\+\+(98|03|11|14|17|20|23|26|1z|2a|2b|2c)")
 _MACRO = re.compile(r"[A-Za-z_$][\w$]*(\([^)]*\))?(=.*)?")
@@ -97,7 +97,7 @@ class _Merger:
             extra_stub=next(iter(self._files("extra_stub")), None),
             extra_modules=self._files("extra_modules"),
         )
-        return dataclasses.replace(settings, provenance=self._provenance(settings))
+        return replace(settings, provenance=self._provenance(settings))
 
     def _provenance(self, settings: Settings) -> Provenance:
         read = (settings.config_file, settings.extra_python, settings.extra_stub, *settings.extra_modules)

@@ -4,7 +4,8 @@ import glob
 import os
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from treebind.config.convert import suggestion
 from treebind.config.document import reason
@@ -15,8 +16,7 @@ HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".h++", ".cuh")
 _VARIABLE = re.compile(r"\$\{([^}]*)\}")
 
 
-@dataclass(slots=True)
-class Expander:
+class Expander(Struct):
     """Remembers what it consulted, since a change there changes its answers."""
 
     paths: list[str] = field(default_factory=list)

@@ -1,8 +1,9 @@
 """The rule language. A key that a rule does not set is None; where rules overlap, the later one wins key by key."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from treebind.diagnostics import Location
 
@@ -10,8 +11,7 @@ Names = tuple[str, ...]
 """Parameter names or globs. `return` names the result where that makes sense."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Status:
+class Status(Struct, frozen=True, kw_only=True):
     """Turns a failing result into an exception. Each field but `exception` is C++ in which `{}` is the result."""
 
     ok: str
@@ -27,8 +27,7 @@ class Status:
     """A header that declares what these expressions use."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Caster:
+class Caster(Struct, frozen=True, kw_only=True):
     """Converts a type through the C++ type `via`, with `load` and `cast`, or by a type caster in `header`."""
 
     python: str
@@ -39,25 +38,21 @@ class Caster:
     header: str | None = None
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Holder:
+class Holder(Struct, frozen=True, kw_only=True):
     get: str = "{}.get()"
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class ContextManager:
+class ContextManager(Struct, frozen=True, kw_only=True):
     enter: str | None = None
     exit: str
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Pickle:
+class Pickle(Struct, frozen=True, kw_only=True):
     get: str
     set: str
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Rule:
+class Rule(Struct, frozen=True, kw_only=True):
     match: tuple[str, ...] = ()
     """Qualified C++ names or globs, optionally with parameter types: `ns::f(int, *)`."""
     optional: bool = False

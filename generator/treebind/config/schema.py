@@ -1,7 +1,6 @@
 """The JSON Schema of `treebind.toml`, for editors. `python -m treebind.config.schema` prints it."""
 
 import ast
-import dataclasses
 import inspect
 import json
 import sys
@@ -24,7 +23,7 @@ def render_schema() -> str:
 
 def _table(cls: type) -> Schema:
     keys, descriptions = keys_of(cls), _descriptions(cls)
-    required = [key for key, field in keys.items() if field.default is dataclasses.MISSING] + ["match"] * (cls is Rule)
+    required = [key for key, field in keys.items() if field.required] + ["match"] * (cls is Rule)
     return {
         "type": "object",
         "additionalProperties": False,

@@ -1,14 +1,14 @@
 """Everything that a run depends on, after flags and configuration are merged. Paths are absolute."""
 
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from treebind.config.file import ConfigFile
 from treebind.config.rules import Rule
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class ParseOptions:
+class ParseOptions(Struct, frozen=True, kw_only=True):
     inputs: tuple[str, ...] = ()
     """Files; folders and globs are already expanded."""
     include_dirs: tuple[str, ...] = ()
@@ -22,8 +22,7 @@ class ParseOptions:
     cache: bool = True
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Provenance:
+class Provenance(Struct, frozen=True, kw_only=True):
     """What the settings were worked out from, besides the command line."""
 
     written: ConfigFile | None = None
@@ -36,8 +35,7 @@ class Provenance:
     """Whether another program was asked, whose answer can change with no trace in the above."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Settings:
+class Settings(Struct, frozen=True, kw_only=True):
     parse: ParseOptions
     module: str = ""
     output: str = ""

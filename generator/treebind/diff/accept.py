@@ -3,25 +3,25 @@
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
 
 from treebind.config.convert import from_table
 from treebind.config.document import read_document
 from treebind.diagnostics import Location, TreebindError
 from treebind.diff.changes import Change
+from treebind.structs import replace
 
 _ID = re.compile(r"[a-z-]+:[^:*?\s]+:[0-9a-f]{8}")
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Entry:
+class Entry(Struct, frozen=True, kw_only=True):
     id: str
     reason: str
     location: Location | None = None
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class _File:
+class _File(Struct, frozen=True, kw_only=True):
     accept: tuple[Entry, ...] = ()
 
 

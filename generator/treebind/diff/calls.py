@@ -1,15 +1,15 @@
 """Sample calls of an overload, and which overload a call reaches."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from treebind.diff.values import CONVERSION, Sample, cost, samples_of
 from treebind.surface.index import Index
 from treebind.surface.items import Overload, Parameter
 
 
-@dataclass(frozen=True, slots=True)
-class Call:
+class Call(Struct, frozen=True):
     positional: tuple[Sample, ...] = ()
     keywords: tuple[tuple[str, Sample], ...] = ()
 

@@ -2,9 +2,10 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
 from enum import Enum
 from typing import Literal
+
+from msgspec import Struct
 
 from treebind.diagnostics import Location
 from treebind.surface.items import Outcome
@@ -62,8 +63,7 @@ class Kind(Enum):
         return self.name.lower().replace("_", "-")
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Change:
+class Change(Struct, frozen=True, kw_only=True):
     kind: Kind
     name: str
     """The dotted name below the package: the old one, if there is one."""

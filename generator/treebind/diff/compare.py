@@ -1,7 +1,6 @@
 """Walks two surfaces side by side. Inherited members are flattened, and each change is reported once, at its source."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from treebind.diagnostics import Location
 from treebind.diff.calls import Call, Caller
@@ -10,6 +9,7 @@ from treebind.diff.describe import item_text, noun, overload_text, same_value, t
 from treebind.diff.functions import FunctionComparison
 from treebind.diff.identity import match_names, match_types, renamer, resolved_index, with_types
 from treebind.diff.values import instance_text, refused_samples, samples_of, still_gives
+from treebind.structs import replace
 from treebind.surface.index import Index, Path, builtin_ancestors
 from treebind.surface.items import Alias, Attribute, Class, Enum, EnumMember, Function, Item, Module, Surface
 from treebind.surface.snapshot import type_code

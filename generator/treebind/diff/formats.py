@@ -5,9 +5,10 @@ import os
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
+
+from msgspec import Struct
 
 from treebind import __version__
 from treebind.config.places import short_path
@@ -19,8 +20,7 @@ FORMAT_VERSION = 1
 _STALE = "no change has the id {}; remove this entry"
 
 
-@dataclass(frozen=True, slots=True)
-class Diff:
+class Diff(Struct, frozen=True):
     changes: Sequence[Change]
     stale: Sequence[Entry] = ()
     colour: bool = False

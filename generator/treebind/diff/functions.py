@@ -6,20 +6,21 @@ overload are tried on the old function, to find those that it captures.
 """
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
 
 from treebind.diff.calls import Call, Caller, call_cost, dispatch
 from treebind.diff.changes import Kind
 from treebind.diff.describe import same_value, type_change, value_text
 from treebind.diff.values import refused_samples, still_gives
+from treebind.structs import replace
 from treebind.surface.index import Index
 from treebind.surface.items import Function, Overload, Parameter
 from treebind.surface.snapshot import type_code
 from treebind.surface.types import Own
 
 
-@dataclass(frozen=True, slots=True)
-class Finding:
+class Finding(Struct, frozen=True):
     kind: Kind
     message: str
     old: Overload | None = None

@@ -2,8 +2,9 @@
 
 import os
 import subprocess
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from treebind.config.places import is_below
 from treebind.diagnostics import TreebindError
@@ -36,8 +37,7 @@ def _output(folder: str, *words: str, stdin: bytes = b"") -> bytes:
     return done.stdout
 
 
-@dataclass(frozen=True, slots=True)
-class Checkout:
+class Checkout(Struct, frozen=True):
     ref: str
     work_tree: str
     root: str

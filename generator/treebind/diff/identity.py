@@ -1,12 +1,12 @@
 """Works out which new class or enum each old one has become, and which removed names were renamed or moved."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import replace
 from difflib import SequenceMatcher
 from functools import cache
 
 from treebind.diff.describe import value_text
 from treebind.diff.functions import shape
+from treebind.structs import replace
 from treebind.surface.index import Index, Path
 from treebind.surface.items import Attribute, Class, Enum, Function, Item, Module, Overload
 from treebind.surface.snapshot import type_code

@@ -4,7 +4,8 @@ import os
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
 
 from treebind.config.document import FILE_NAMES, reason
 from treebind.config.flags import Flags
@@ -15,6 +16,7 @@ from treebind.config.settings import Settings
 from treebind.diagnostics import Diagnostic, Diagnostics, Location, TreebindError
 from treebind.diff.changes import Change
 from treebind.diff.git import Checkout, check_out
+from treebind.structs import replace
 from treebind.surface.items import Surface
 from treebind.surface.snapshot import read_snapshot
 
@@ -23,8 +25,7 @@ _LOSES_TEXT = ("not-cpp", "bad-macro", "bad-condition", "bad-include", "bad-dire
 """Warnings after which declarations may be missing, and would read as removed."""
 
 
-@dataclass(frozen=True, slots=True)
-class Side:
+class Side(Struct, frozen=True):
     surface: Surface
     missing_includes: frozenset[str] | None = None
     """The warning about each; None for a snapshot."""

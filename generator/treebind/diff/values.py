@@ -2,7 +2,8 @@
 
 import keyword
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from treebind.render.signatures import literal_text
 from treebind.surface.index import Index, Path
@@ -38,8 +39,7 @@ _ELLIPSIS = Plain("...")
 _FLOAT = Plain("float")
 
 
-@dataclass(frozen=True, slots=True)
-class Sample:
+class Sample(Struct, frozen=True):
     text: str
     """Python code, in which `{m}` stands for the package."""
     type: PyType

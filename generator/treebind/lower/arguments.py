@@ -1,7 +1,5 @@
 """Parameters that Python passes as one value, and those that come back as results."""
 
-from dataclasses import replace
-
 from treebind.lower import hints, implicit
 from treebind.lower.conversion import Conversion, Rank
 from treebind.lower.converting import as_address, as_bytes, convert
@@ -12,6 +10,7 @@ from treebind.lower.skip import Skip
 from treebind.lower.steps import Call, Holds, Output, Step
 from treebind.model.spelling import spell
 from treebind.model.types import Array, Named, Pointer, Reference, Type, is_const, unaliased, unqualified
+from treebind.structs import replace
 from treebind.surface.types import BYTES, NONE, STR, Integer, Plain, PyType, Union, union
 
 

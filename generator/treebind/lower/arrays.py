@@ -1,6 +1,6 @@
 """Pointers that stand for several items."""
 
-from dataclasses import dataclass, replace
+from msgspec import Struct
 
 from treebind.lower.arguments import accepted, conversion_for, never_null, without_none
 from treebind.lower.conversion import Conversion, Rank
@@ -11,11 +11,11 @@ from treebind.lower.skip import Skip
 from treebind.lower.steps import Call, Holds, Output, Step
 from treebind.model.spelling import spell
 from treebind.model.types import Array, Pointer, Reference, Type, is_const, unaliased, unqualified
+from treebind.structs import replace
 from treebind.surface.types import BYTES, NONE, STR, Buffer, Integer, Plain, PyType, union
 
 
-@dataclass(frozen=True, slots=True)
-class _Items:
+class _Items(Struct, frozen=True):
     """A Python argument that holds the items. `data` and `size` are C++ about it."""
 
     wire: str

@@ -1,6 +1,5 @@
 """Fields, variables and constants."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 from treebind.config.rules import Rule
@@ -21,6 +20,7 @@ from treebind.lower.values import known_value, unknown_value
 from treebind.model.declarations import Macro, Variable
 from treebind.model.spelling import spell
 from treebind.model.types import Array, Named, Pointer, Reference, Type, is_const, unaliased, unqualified
+from treebind.structs import replace
 from treebind.surface.glue import AttributeGlue, Lambda, Needs, Ties
 from treebind.surface.items import Attribute, Value
 from treebind.surface.types import BOOL, BYTES, INT, NONE, STR, Buffer, Plain, PyType, Real, union

@@ -1,8 +1,9 @@
 """The C++ statements of a binding's lambda."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import pairwise
+
+from msgspec import Struct
 
 from treebind.lower.cpp_types import identity, parameters_identity, referent
 from treebind.lower.literals import fill, string_literal
@@ -23,8 +24,7 @@ from treebind.model.types import (
 )
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Site:
+class Site(Struct, frozen=True, kw_only=True):
     """Where a function is bound, and how it is reached."""
 
     owner: Entry | None = None

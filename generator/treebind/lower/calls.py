@@ -1,8 +1,9 @@
 """Turns one C++ function into one Python overload."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from typing import Literal
+
+from msgspec import Struct
 
 from treebind.lower.bodies import Site, statements_of
 from treebind.lower.context import Context
@@ -23,6 +24,7 @@ from treebind.model.types import (
     is_const,
     unaliased,
 )
+from treebind.structs import replace
 from treebind.surface.glue import CallGlue, Lambda
 from treebind.surface.items import Overload, Parameter
 from treebind.surface.types import NONE, Plain, PyType
@@ -30,8 +32,7 @@ from treebind.surface.types import NONE, Plain, PyType
 MAX_PARAMETERS = 62
 
 
-@dataclass(frozen=True, slots=True)
-class Binding:
+class Binding(Struct, frozen=True):
     function: Function
     overload: Overload
     steps: Sequence[Step]

@@ -1,7 +1,6 @@
 """A class and its members."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from treebind.lower import implicit, inheritance, protocols, ruled_protocols
 from treebind.lower.attributes import lower_variable
@@ -23,6 +22,7 @@ from treebind.lower.skip import Skip, needless
 from treebind.lower.traits import self_parameter
 from treebind.model import declarations as cpp
 from treebind.model.types import Builtin, Named, Reference, qualified
+from treebind.structs import replace
 from treebind.surface.glue import ClassGlue
 from treebind.surface.items import Class
 from treebind.surface.types import Own

@@ -1,7 +1,8 @@
 """What every lowering rule may consult."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from treebind.config.rules import Rule
 from treebind.config.settings import Settings
@@ -20,23 +21,20 @@ from treebind.surface.glue import TypeGlue
 from treebind.surface.items import Origin
 
 
-@dataclass(frozen=True, slots=True)
-class StatusException:
+class StatusException(Struct, frozen=True):
     name: str
     tag: str
     """The C++ type that the Python class is filed under."""
     attributes: set[str]
 
 
-@dataclass(frozen=True, slots=True)
-class EnumMember:
+class EnumMember(Struct, frozen=True):
     name: str
     cpp: str
     enumerator: Enumerator
 
 
-@dataclass(frozen=True, slots=True)
-class Context:
+class Context(Struct, frozen=True):
     model: Model
     settings: Settings
     rules: Rulebook

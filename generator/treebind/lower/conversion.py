@@ -1,8 +1,9 @@
 """How a value of one C++ type crosses to and from Python."""
 
-from dataclasses import dataclass
 from enum import IntEnum, auto
 from typing import Literal
+
+from msgspec import Struct
 
 from treebind.surface.glue import Needs
 from treebind.surface.types import PyType
@@ -34,8 +35,7 @@ class Rank(IntEnum):
     CUSTOM = auto()
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Conversion:
+class Conversion(Struct, frozen=True, kw_only=True):
     category: Category
     cpp: str
     accepts: PyType | None

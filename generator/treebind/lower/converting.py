@@ -1,7 +1,5 @@
 """Chooses the conversion of a type. Whatever has none raises `Skip`, naming the type."""
 
-from dataclasses import replace
-
 from treebind.config.rules import Caster, Rule
 from treebind.lower import library_types
 from treebind.lower.context import Context
@@ -15,6 +13,7 @@ from treebind.lower.skip import Skip
 from treebind.model.declarations import Enum, Record
 from treebind.model.spelling import spell
 from treebind.model.types import Builtin, FunctionType, Named, Opaque, Pointer, Type, is_const, unaliased, unqualified
+from treebind.structs import replace
 from treebind.surface.glue import TypeGlue
 from treebind.surface.types import (
     BOOL,

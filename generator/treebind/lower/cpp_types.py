@@ -1,7 +1,6 @@
 """Questions about C++ types that need no configuration."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 
 from treebind.model.declarations import Function
 from treebind.model.spelling import spell
@@ -19,6 +18,7 @@ from treebind.model.types import (
     unaliased,
     unqualified,
 )
+from treebind.structs import replace
 from treebind.surface.types import Integer
 
 INTEGERS = {

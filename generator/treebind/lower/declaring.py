@@ -1,7 +1,6 @@
 """The first pass over the inputs: gives each class and enum its Python path, so that signatures can name them."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 from treebind.lower.context import Context
 from treebind.lower.converting import is_incomplete
@@ -13,6 +12,7 @@ from treebind.lower.registry import Entry, Kind, declared_type, excluded_type
 from treebind.lower.skip import Skip, needless
 from treebind.model.declarations import Alias, Declaration, Enum, Record, Using
 from treebind.model.types import Named, unaliased
+from treebind.structs import replace
 
 
 def declare_types(context: Context, declarations: Iterable[tuple[Declaration, Path]]) -> None:

@@ -5,12 +5,12 @@ argument out: by its qualified expression, or, if that names something private, 
 """
 
 import re
-from dataclasses import replace
 
 from treebind.lower.skip import Skip
 from treebind.lower.steps import Call, Step
 from treebind.lower.values import known_value, unknown_value
 from treebind.model.types import Pointer, unaliased
+from treebind.structs import replace
 from treebind.surface.items import Value
 from treebind.surface.types import NONE, Union
 

@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+
+from msgspec import Struct, field
 
 from treebind.lower.bodies import Site
 from treebind.lower.calls import check_callable
@@ -17,12 +18,12 @@ from treebind.lower.skip import Skip
 from treebind.model.declarations import Function
 from treebind.model.spelling import spell
 from treebind.model.types import Named, ValueArgument, unqualified
+from treebind.structs import replace
 
 _BIT_OPERATORS = frozenset({"|", "&", "^", "~", "|=", "&=", "^="})
 
 
-@dataclass(slots=True)
-class Operators:
+class Operators(Struct):
     of_class: defaultdict[str, list[FreeOperator]] = field(default_factory=lambda: defaultdict(list))
     flag_enums: set[str] = field(default_factory=set)
     """The enums that have bitwise operators."""

@@ -1,7 +1,5 @@
 """Named functions and methods, with the instances that rules ask of templates."""
 
-from dataclasses import replace
-
 from treebind.lower.bodies import Site
 from treebind.lower.calls import bind_call
 from treebind.lower.kernels import bind_kernel
@@ -9,6 +7,7 @@ from treebind.lower.naming import identifier, python_name
 from treebind.lower.scopes import Scope
 from treebind.lower.skip import Skip, needless
 from treebind.model.declarations import Function
+from treebind.structs import replace
 
 
 def add_function(scope: Scope, function: Function, site: Site) -> None:

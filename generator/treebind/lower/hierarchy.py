@@ -1,16 +1,17 @@
 """Base classes and virtual methods."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
 
 from treebind.lower.cpp_types import identity, signature_identity
 from treebind.model.declarations import Base, Function, Record
 from treebind.model.types import Named, unqualified
 from treebind.model.unit import Model
+from treebind.structs import replace
 
 
-@dataclass(frozen=True, slots=True)
-class Virtual:
+class Virtual(Struct, frozen=True):
     """The final overrider of a virtual method."""
 
     function: Function

@@ -4,8 +4,6 @@ A public base that is bound is a Python base. The public members of any other pu
 class itself, as are those that a using-declaration names.
 """
 
-from dataclasses import replace
-
 from treebind.lower.context import Context
 from treebind.lower.cpp_types import signature_identity
 from treebind.lower.hierarchy import functions_of, type_of
@@ -13,6 +11,7 @@ from treebind.lower.registry import Entry
 from treebind.lower.traits import self_parameter
 from treebind.model.declarations import Declaration, Enum, Function, Record, Unreadable, Using, Variable
 from treebind.model.types import Named, unqualified
+from treebind.structs import replace
 
 
 def python_bases(context: Context, record: Record, kinds: tuple[str, ...] = ("class",)) -> list[Entry]:

@@ -3,7 +3,6 @@
 A pointer is an array on the GPU, whatever its name suggests. Anything else is copied, so it must be plain data.
 """
 
-from dataclasses import replace
 from fnmatch import fnmatchcase
 
 from treebind.config.rules import Status
@@ -37,6 +36,7 @@ from treebind.model.types import (
     unaliased,
     unqualified,
 )
+from treebind.structs import replace
 from treebind.surface.glue import CallGlue, Lambda, TypeGlue
 from treebind.surface.items import Overload, Parameter, Value
 from treebind.surface.types import NONE, Integer, Plain, Tensor, Written, union

@@ -1,7 +1,6 @@
 """Conversions of the standard library's types."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 from treebind.lower.context import Context
 from treebind.lower.conversion import Category, Conversion, Rank
@@ -9,6 +8,7 @@ from treebind.lower.cpp_types import CHARACTERS, INTEGERS, REALS, builtin_name, 
 from treebind.lower.skip import Skip
 from treebind.model.spelling import spell
 from treebind.model.types import FunctionType, Named, Reference, Type, ValueArgument, is_const, unaliased, unqualified
+from treebind.structs import replace
 from treebind.surface.types import BYTES, NONE, STR, Buffer, Callback, Integer, Plain, PyType, Real, union
 
 Convert = Callable[[Context, Type], Conversion]

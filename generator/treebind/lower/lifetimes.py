@@ -7,8 +7,9 @@
 - A function named with `inplace` or `ref` pins its buffers, and one named like a destructor invalidates its handle.
 """
 
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from treebind.lower import hints
 from treebind.lower.cpp_types import builtin_name, class_in, pointee, referent, std_name, type_arguments
@@ -22,8 +23,7 @@ from treebind.surface.glue import Ties
 _OBJECTS = ("reference", "pointer", "handle", "view", "smart")
 
 
-@dataclass(frozen=True, slots=True)
-class _Argument:
+class _Argument(Struct, frozen=True):
     position: int
     step: Step
     name: str

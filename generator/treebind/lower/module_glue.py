@@ -1,7 +1,5 @@
 """What the module's source files must include and declare, and the order in which types are registered."""
 
-from dataclasses import replace
-
 from treebind.lower.context import Context
 from treebind.lower.cpp_types import rewritten
 from treebind.lower.kernel_sources import cuda_sources
@@ -10,6 +8,7 @@ from treebind.lower.report import public_parts
 from treebind.lower.steps import RESERVED_NAMES
 from treebind.model import declarations as cpp
 from treebind.model.types import Builtin, Named, Type
+from treebind.structs import replace
 from treebind.surface.glue import EnumGlue, ModuleGlue, TypeGlue
 from treebind.surface.items import Class, Enum, Module
 from treebind.surface.types import Own

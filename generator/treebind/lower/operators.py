@@ -1,6 +1,6 @@
 """Operators as dunder methods, whether they are members, friends or free functions."""
 
-from dataclasses import dataclass, replace
+from msgspec import Struct
 
 from treebind.lower.bodies import Site
 from treebind.lower.calls import bind_call, check_callable
@@ -14,6 +14,7 @@ from treebind.lower.skip import Skip, needless
 from treebind.lower.steps import Output
 from treebind.model import declarations as cpp
 from treebind.model.types import Builtin, Pointer, Reference, is_const, unaliased
+from treebind.structs import replace
 from treebind.surface.glue import CallGlue, Lambda
 from treebind.surface.items import Function, Overload
 from treebind.surface.types import STR, Own
@@ -27,8 +28,7 @@ _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _UNARY = {"-": "neg", "+": "pos", "~": "invert"}
 
 
-@dataclass(frozen=True, slots=True)
-class FreeOperator:
+class FreeOperator(Struct, frozen=True):
     function: cpp.Function
     receiver: int
     is_friend: bool

@@ -3,7 +3,7 @@
 An override has the bound method's Python signature: it is given the inputs, and returns the result and the outputs.
 """
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from treebind.lower.bodies import Site
 from treebind.lower.calls import Binding, bind_call
@@ -32,8 +32,7 @@ _FORMATS = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Trampoline:
+class Trampoline(Struct, frozen=True):
     name: str
     overrides: tuple[Override, ...]
     needs: Needs

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 
 from treebind.lower import constants
 from treebind.lower.attributes import lower_macro, lower_variable
@@ -19,6 +18,7 @@ from treebind.lower.registry import Entry
 from treebind.lower.scopes import Scope
 from treebind.lower.skip import Skip, needless
 from treebind.model import declarations as cpp
+from treebind.structs import replace
 from treebind.surface.items import Class, Enum, Function, Item, Module, Surface
 from treebind.surface.types import Own
 from treebind.surface.walk import needs_of

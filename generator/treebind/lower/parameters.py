@@ -12,7 +12,6 @@
 """
 
 import json
-from dataclasses import replace
 from fnmatch import fnmatchcase
 
 from treebind.lower import arguments, arrays, hints
@@ -24,6 +23,7 @@ from treebind.lower.rulebook import parameter_name
 from treebind.lower.skip import Skip
 from treebind.lower.steps import Call, Step
 from treebind.model.types import Array, FunctionType, Pointer, Reference, Type, is_const, unaliased
+from treebind.structs import replace
 
 
 def plan_parameters(call: Call, receiver: int | None = None) -> list[Step]:

@@ -1,8 +1,9 @@
 """The classes and enums that the module has: those of the inputs, and those that a signature turns out to need."""
 
 from collections import defaultdict
-from dataclasses import dataclass, replace
 from typing import Literal
+
+from msgspec import Struct
 
 from treebind.config.rules import Rule
 from treebind.config.settings import Settings
@@ -16,12 +17,12 @@ from treebind.model.declarations import Declared, Enum, Record, Variable
 from treebind.model.spelling import spell
 from treebind.model.types import Builtin, Named, Opaque, Type, ValueArgument, unqualified
 from treebind.model.unit import Model
+from treebind.structs import replace
 
 Kind = Literal["class", "opaque", "handle", "enum", "strings", "exception", "dict"]
 
 
-@dataclass(frozen=True, slots=True)
-class Entry:
+class Entry(Struct, frozen=True):
     key: str
     kind: Kind
     declaration: Record | Enum

@@ -1,6 +1,6 @@
 """What a function's result becomes."""
 
-from dataclasses import dataclass, replace
+from msgspec import Struct
 
 from treebind.config.rules import Rule, Status
 from treebind.lower.context import Context
@@ -14,14 +14,14 @@ from treebind.lower.skip import Skip
 from treebind.lower.steps import Output
 from treebind.model.spelling import spell
 from treebind.model.types import Named, Opaque, Pointer, Reference, Type, is_const, unaliased, unqualified
+from treebind.structs import replace
 from treebind.surface.glue import Needs, TypeGlue
 from treebind.surface.types import BOOL, NONE, OBJECT, Plain, PyType, Union, union
 
 _READ_ONLY = {"list": "collections.abc.Sequence", "dict": "collections.abc.Mapping", "set": "collections.abc.Set"}
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Result:
+class Result(Struct, frozen=True, kw_only=True):
     """In `output.expression`, `{}` is the call. If there are `checks`, they and it read the local `result`."""
 
     output: Output | None

@@ -3,8 +3,9 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, fields, replace
 from fnmatch import fnmatchcase, translate
+
+from msgspec import Struct, field
 
 from treebind.config.convert import suggestion
 from treebind.config.doc_rules import parse_doc_rule
@@ -16,9 +17,10 @@ from treebind.model.declarations import Declared, Function
 from treebind.model.spelling import spell
 from treebind.model.types import Aliased, Named, Pointer, Reference, Type, is_const, unaliased
 from treebind.model.unit import Model
+from treebind.structs import replace
 
 NO_RULE = Rule()
-_KEYS = tuple(f.name for f in fields(Rule) if f.name not in ("match", "optional", "declared_in", "location"))
+_KEYS = tuple(key for key in Rule.__struct_fields__ if key not in ("match", "optional", "declared_in", "location"))
 _INHERITED = ("exclude", "include", "naming", "strip_prefix", "shared")
 """Keys that a rule on a namespace or class passes to what is inside it."""
 _OF_TYPES = ("status", "caster", "address", "bytes", "rename", "exclude", "include")
@@ -33,8 +35,7 @@ def lists(names: "tuple[str, ...] | bool | None", name: str) -> bool:
     return isinstance(names, tuple) and any(fnmatchcase(name, pattern) for pattern in names)
 
 
-@dataclass(slots=True)
-class _Pattern:
+class _Pattern(Struct):
     text: str
     name: str
     glob: re.Pattern[str] | None
@@ -77,8 +78,7 @@ def _spellings(type_: Type) -> set[str]:
     return {_squeezed(text) for text in (spell(type_), identity(type_), as_written(type_))}
 
 
-@dataclass(slots=True)
-class _Entry:
+class _Entry(Struct):
     rule: Rule
     values: dict[str, object]
     patterns: list[_Pattern]

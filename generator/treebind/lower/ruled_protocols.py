@@ -1,7 +1,6 @@
 """Protocols that a rule asks for: `with`, pickling, DLPack, and handles that are also integers."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from treebind.lower.bodies import Site
 from treebind.lower.calls import bind_call
@@ -15,6 +14,7 @@ from treebind.lower.report import origin
 from treebind.lower.scopes import Scope
 from treebind.lower.skip import Skip
 from treebind.model import declarations as cpp
+from treebind.structs import replace
 from treebind.surface.glue import Needs
 from treebind.surface.items import Attribute, Function, Overload, Parameter, Value
 from treebind.surface.types import BOOL, INT, NONE, OBJECT, STR, Own, Plain, union

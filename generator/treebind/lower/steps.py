@@ -1,8 +1,9 @@
 """The plan for one call: what Python passes, what C++ is given, and what comes back."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import Literal
+
+from msgspec import Struct, field
 
 from treebind.config.rules import Rule
 from treebind.lower.context import Context
@@ -19,8 +20,7 @@ Holds = Literal["", "reference", "pointer", "handle", "view", "smart", "data"]
 RESERVED_NAMES = frozenset({"self", "result", "py", "tb", "std", "override", "item", "from_python"})
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Input:
+class Input(Struct, frozen=True, kw_only=True):
     name: str
     variable: str
     wire: str
@@ -34,16 +34,14 @@ class Input:
     """Whether leaving it out means calling with fewer arguments, because its default cannot be named from outside."""
 
 
-@dataclass(frozen=True, slots=True)
-class Output:
+class Output(Struct, frozen=True):
     expression: str
     type: PyType
     borrows: bool = False
     views_data: bool = False
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Step:
+class Step(Struct, frozen=True, kw_only=True):
     """What becomes of one C++ parameter, or of a pointer together with its length."""
 
     kind: Literal["value", "object", "buffer", "array", "output", "inout", "hidden", "receiver"]
@@ -58,8 +56,7 @@ class Step:
     guesses: tuple[str, ...] = ()
 
 
-@dataclass(slots=True)
-class Call:
+class Call(Struct):
     """A function that is being bound, and the names of its parameters."""
 
     context: Context

@@ -4,8 +4,9 @@ A user-declared special member decides for itself; a defaulted or implicit one n
 Unlike the compiler's traits, these see that a container of uncopyable elements is uncopyable.
 """
 
-from dataclasses import dataclass, replace
 from functools import reduce
+
+from msgspec import Struct
 
 from treebind.lower.cpp_types import builtin_name, referent, std_name, type_arguments
 from treebind.lower.hierarchy import Hierarchy, functions_of, type_of
@@ -13,10 +14,10 @@ from treebind.lower.naming import words
 from treebind.model.declarations import Function, Record, Using, Variable
 from treebind.model.types import Array, FunctionType, Named, Pointer, Reference, Type, is_const, unaliased, unqualified
 from treebind.model.unit import Model
+from treebind.structs import replace
 
 
-@dataclass(frozen=True, slots=True)
-class Traits:
+class Traits(Struct, frozen=True):
     default: bool = True
     copy: bool = True
     move: bool = True

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from treebind.diagnostics import Location
 from treebind.model.types import Named, Type
@@ -12,8 +13,7 @@ Access = Literal["public", "protected", "private"]
 Constant = bool | int | float | str
 
 
-@dataclass(frozen=True, slots=True)
-class Expression:
+class Expression(Struct, frozen=True):
     """A default argument or an initialiser."""
 
     text: str
@@ -26,8 +26,7 @@ class Expression:
     """Whether it is `nullptr` or `NULL`, cast or not."""
 
 
-@dataclass(frozen=True, slots=True)
-class Doc:
+class Doc(Struct, frozen=True):
     """A doc comment, or a plain comment directly above or beside a declaration."""
 
     text: str = ""
@@ -38,16 +37,14 @@ class Doc:
     """What follows `@treebind` on each line that has it."""
 
 
-@dataclass(frozen=True, slots=True)
-class TemplateParameter:
+class TemplateParameter(Struct, frozen=True):
     name: str
     kind: Literal["type", "value", "template"]
     pack: bool = False
     default: str | None = None
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Declared:
+class Declared(Struct, frozen=True, kw_only=True):
     """What every declaration has."""
 
     name: str
@@ -71,8 +68,7 @@ class Declared:
         return self.name[len(self.scope) + 2 :] if self.scope else self.name
 
 
-@dataclass(frozen=True, slots=True)
-class Parameter:
+class Parameter(Struct, frozen=True):
     name: str
     """Empty if no declaration names it."""
     type: Type
@@ -83,8 +79,7 @@ class Parameter:
     """What an inline body does with this pointer: only follows it, indexes it, or stores it. Empty if unknown."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Function(Declared):
+class Function(Declared, frozen=True, kw_only=True):
     """A function or member function. Operators are named `operator+`, `operator()`, `operator bool`."""
 
     kind: Literal["function", "method", "constructor", "destructor", "conversion"]
@@ -114,8 +109,7 @@ class Function(Declared):
     """The simple name in the source, if an object-like macro renamed it (`cuCtxCreate` for `cuCtxCreate_v4`)."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Variable(Declared):
+class Variable(Declared, frozen=True, kw_only=True):
     """A field, a static member or a variable. A `constexpr` one has a const type, and `auto` is deduced if possible."""
 
     kind: Literal["field", "variable"]
@@ -133,15 +127,13 @@ class Variable(Declared):
     cuda: frozenset[Literal["device", "constant", "shared", "managed"]] = frozenset()
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Enumerator(Declared):
+class Enumerator(Declared, frozen=True, kw_only=True):
     value: int | None
     text: str = ""
     """The initialiser as written, after macro expansion."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Enum(Declared):
+class Enum(Declared, frozen=True, kw_only=True):
     """An enum named only by a typedef takes that name. With `unnamed`, `name` is the scope's and means nothing."""
 
     scoped: bool = False
@@ -152,13 +144,11 @@ class Enum(Declared):
     """False if every header only declares it, as in `enum class E : int;`."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Alias(Declared):
+class Alias(Declared, frozen=True, kw_only=True):
     target: Type
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Using(Declared):
+class Using(Declared, frozen=True, kw_only=True):
     """A using-declaration. `using Base::Base` inherits constructors."""
 
     source: Type | None
@@ -168,15 +158,13 @@ class Using(Declared):
     constructors: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Base:
+class Base(Struct, frozen=True):
     type: Type
     access: Access
     virtual: bool = False
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Record(Declared):
+class Record(Declared, frozen=True, kw_only=True):
     """A class, struct or union. One named only by a typedef takes that name.
 
     In `struct { int x; } f;` the record is `unnamed` and has the field's name, which is also its `Named` type's.
@@ -195,15 +183,13 @@ class Record(Declared):
     """The type that it is, if it is an explicit specialisation or came from `Model.record`."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Macro(Declared):
+class Macro(Declared, frozen=True, kw_only=True):
     """An object-like macro of an input that is still defined at the end and evaluates to a number or a string."""
 
     value: Constant
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Unreadable(Declared):
+class Unreadable(Declared, frozen=True, kw_only=True):
     """A span that looks like a declaration and could not be read. `name` is a best guess."""
 
     why: str

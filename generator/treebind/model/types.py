@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
 from typing import Literal
 
+from msgspec import Struct
 
-@dataclass(frozen=True, slots=True)
-class Builtin:
+from treebind.structs import replace
+
+
+class Builtin(Struct, frozen=True, cache_hash=True):
     """A fundamental type in its shortest spelling: `unsigned int`, `long long`, `signed char`, `void`.
 
     The standard integer aliases (`int64_t`, `size_t`, `ptrdiff_t`, ...) stay under their own name, without `std::`,
@@ -20,8 +22,7 @@ class Builtin:
     volatile: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Named:
+class Named(Struct, frozen=True, cache_hash=True):
     """A class or enum, or with `args` an instance of a class template.
 
     Names in `std` stand as the user wrote them (`std::string`, `std::vector` with one argument), with kind `std`.
@@ -37,16 +38,14 @@ class Named:
     volatile: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class ValueArgument:
+class ValueArgument(Struct, frozen=True, cache_hash=True):
     """A non-type template argument, as C++ that is valid at global scope."""
 
     code: str
     value: int | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Aliased:
+class Aliased(Struct, frozen=True, cache_hash=True):
     """A use of a typedef or alias. Its qualifiers add to those of `target`."""
 
     name: str
@@ -55,29 +54,25 @@ class Aliased:
     volatile: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Pointer:
+class Pointer(Struct, frozen=True, cache_hash=True):
     target: Type
     const: bool = False
     volatile: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Reference:
+class Reference(Struct, frozen=True, cache_hash=True):
     target: Type
     rvalue: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Array:
+class Array(Struct, frozen=True, cache_hash=True):
     """Parameters keep their array type; they do not decay. `length` is None if absent or not a known constant."""
 
     element: Type
     length: int | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class FunctionType:
+class FunctionType(Struct, frozen=True, cache_hash=True):
     result: Type
     parameters: tuple[Type, ...]
     variadic: bool = False
@@ -85,16 +80,14 @@ class FunctionType:
     const: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class MemberPointer:
+class MemberPointer(Struct, frozen=True, cache_hash=True):
     owner: Type
     target: Type
     const: bool = False
     volatile: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Opaque:
+class Opaque(Struct, frozen=True, cache_hash=True):
     """A type that is known only by its spelling: an undeduced `decltype`, a dependent name, an Objective-C type."""
 
     spelling: str

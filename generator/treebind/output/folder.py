@@ -3,8 +3,9 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from treebind.config.places import short_path
 from treebind.diagnostics import Location, TreebindError
@@ -16,14 +17,12 @@ _TITLE = "# The files that treebind owns in this folder. Format "
 _FORMAT = "1"
 
 
-@dataclass(frozen=True, slots=True)
-class Changes:
+class Changes(Struct, frozen=True):
     written: tuple[str, ...]
     removed: tuple[str, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class Difference:
+class Difference(Struct, frozen=True):
     """A file that is not as a run would leave it. None stands for a file that is absent, or should be."""
 
     name: str

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import NotRequired, TypedDict
@@ -11,6 +10,7 @@ from treebind.config.paths import include_name
 from treebind.config.settings import Settings
 from treebind.diagnostics import Location, TreebindError
 from treebind.render.signatures import signature_text
+from treebind.structs import replace
 from treebind.surface.index import Index
 from treebind.surface.items import Function, Origin, Surface
 

@@ -1,7 +1,6 @@
 """Reads one declaration of functions, variables or typedefs: specifiers, then declarators."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Literal
 
 from treebind.parse.attributes import (
@@ -48,6 +47,7 @@ from treebind.parse.tokens import (
     join,
     skip_angles,
 )
+from treebind.structs import replace
 
 _PLAIN_SPECIFIERS = ("static", "inline", "virtual", "explicit", "constexpr", "consteval", "constinit", "friend")
 _SPECIFIERS = (

@@ -8,7 +8,6 @@ Answers are remembered by their tokens, since headers repeat the same few types.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cache, lru_cache
 from itertools import accumulate, combinations
 from typing import TYPE_CHECKING, NamedTuple
@@ -43,6 +42,7 @@ from treebind.parse.tokens import (
     skip_group,
     split_commas,
 )
+from treebind.structs import replace
 
 if TYPE_CHECKING:
     from tree_sitter import Node, Parser

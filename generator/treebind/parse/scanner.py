@@ -373,7 +373,7 @@ def _name_tag(tag: TagSyntax, words: Words) -> None:
         tag.name = words[0]
     else:
         name = _name(words)
-        tag.name, tag.arguments = name.parts[-1]
+        tag.name, tag.arguments = name.parts[-1].name, name.parts[-1].arguments
         if len(name.parts) > 1 or name.rooted:
             tag.qualifier = Name(name.parts[:-1], name.rooted)
 

@@ -6,8 +6,9 @@ Nodes compare by identity. Equal types share one node, which lets the resolver a
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal
+
+from msgspec import Struct
 
 from treebind.model.types import Builtin, Opaque
 from treebind.parse.tokens import Words
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
     from treebind.model.declarations import Access
 
 
-class Argument(NamedTuple):
+class Argument(Struct, frozen=True):
     """A template argument. `type` is set if it reads as a type, though a name may turn out to be a value."""
 
     words: Words
@@ -24,13 +25,12 @@ class Argument(NamedTuple):
     expands: bool = False
 
 
-class Part(NamedTuple):
+class Part(Struct, frozen=True):
     name: str
     arguments: tuple[Argument, ...] | None = None
 
 
-@dataclass(eq=False, repr=False, slots=True)
-class Name:
+class Name(Struct, eq=False):
     """A qualified name. It is `rooted` after a leading `::`, and starts from `origin` in `decltype(x)::type`."""
 
     parts: tuple[Part, ...]
@@ -40,39 +40,33 @@ class Name:
     origin: TypeSyntax | None = None
 
 
-@dataclass(eq=False, repr=False, slots=True)
-class Decltype:
+class Decltype(Struct, eq=False):
     words: Words
 
 
-@dataclass(eq=False, repr=False, slots=True)
-class Qualified:
+class Qualified(Struct, eq=False):
     target: TypeSyntax
     const: bool
     volatile: bool
 
 
-@dataclass(eq=False, repr=False, slots=True)
-class PointerTo:
+class PointerTo(Struct, eq=False):
     target: TypeSyntax
     owner: TypeSyntax | None = None
     """The class, for a pointer to a member."""
 
 
-@dataclass(eq=False, repr=False, slots=True)
-class ReferenceTo:
+class ReferenceTo(Struct, eq=False):
     target: TypeSyntax
     rvalue: bool
 
 
-@dataclass(eq=False, repr=False, slots=True)
-class ArrayOf:
+class ArrayOf(Struct, eq=False):
     target: TypeSyntax
     length: Words
 
 
-@dataclass(eq=False, repr=False, slots=True)
-class ParameterSyntax:
+class ParameterSyntax(Struct, eq=False):
     name: str
     type: TypeSyntax
     default: Words | None = None
@@ -80,8 +74,7 @@ class ParameterSyntax:
     guesses: Words = ()
 
 
-@dataclass(eq=False, repr=False, slots=True)
-class Signature:
+class Signature(Struct, eq=False):
     result: TypeSyntax
     parameters: tuple[ParameterSyntax, ...] = ()
     variadic: bool = False
@@ -131,7 +124,7 @@ def words_in(type_: TypeSyntax) -> Iterator[str]:
             yield from words_in(type_.owner) if isinstance(type_, PointerTo) and type_.owner else ()
 
 
-class TemplateParameterSyntax(NamedTuple):
+class TemplateParameterSyntax(Struct, frozen=True):
     name: str
     kind: Literal["type", "value", "template"]
     pack: bool = False
@@ -139,8 +132,7 @@ class TemplateParameterSyntax(NamedTuple):
     type: TypeSyntax | None = None
 
 
-@dataclass(eq=False, repr=False, slots=True)
-class Head:
+class Head(Struct, eq=False):
     """What the scanner sets aside for a declaration. The declarators of one declaration share it."""
 
     first_row: int
@@ -157,8 +149,7 @@ class Head:
     """Whether it is the first and the last on its rows, and so owns the comments above and beside."""
 
 
-@dataclass(eq=False, repr=False, slots=True)
-class Written:
+class Written(Struct, eq=False):
     """What every named declaration has."""
 
     name: str
@@ -172,8 +163,7 @@ class Written:
     """The template arguments of a specialisation."""
 
 
-@dataclass(eq=False, repr=False, slots=True, kw_only=True)
-class FunctionSyntax(Written):
+class FunctionSyntax(Written, eq=False, kw_only=True):
     kind: Literal["function", "constructor", "destructor", "conversion"]
     signature: Signature
     body: Words | None = None
@@ -185,8 +175,7 @@ class FunctionSyntax(Written):
         return self.kind == "function" and self.name.startswith(("operator new", "operator delete"))
 
 
-@dataclass(eq=False, repr=False, slots=True, kw_only=True)
-class VariableSyntax(Written):
+class VariableSyntax(Written, eq=False, kw_only=True):
     type: TypeSyntax
     initializer: Words | None = None
     """With its braces or parentheses, and without `=`."""
@@ -195,20 +184,18 @@ class VariableSyntax(Written):
     bit_field: bool = False
 
 
-@dataclass(eq=False, repr=False, slots=True, kw_only=True)
-class AliasSyntax(Written):
+class AliasSyntax(Written, eq=False, kw_only=True):
     type: TypeSyntax
 
 
-class BaseSyntax(NamedTuple):
+class BaseSyntax(Struct, frozen=True):
     type: TypeSyntax
     access: Access
     virtual: bool
     expands: bool = False
 
 
-@dataclass(eq=False, repr=False, slots=True, kw_only=True)
-class TagSyntax(Written):
+class TagSyntax(Written, eq=False, kw_only=True):
     """A class or an enum. One written without a name borrows a declarator's, and is found by its `handle`."""
 
     key: str
@@ -217,50 +204,44 @@ class TagSyntax(Written):
     handle: str = ""
 
 
-@dataclass(eq=False, repr=False, slots=True, kw_only=True)
-class ClassSyntax(TagSyntax):
+class ClassSyntax(TagSyntax, eq=False, kw_only=True):
     final: bool = False
     bases: tuple[BaseSyntax, ...] = ()
     members: tuple[Item, ...] = ()
 
 
-@dataclass(eq=False, repr=False, slots=True, kw_only=True)
-class EnumeratorSyntax(Written):
+class EnumeratorSyntax(Written, eq=False, kw_only=True):
     value: Words | None
 
 
-@dataclass(eq=False, repr=False, slots=True, kw_only=True)
-class EnumSyntax(TagSyntax):
+class EnumSyntax(TagSyntax, eq=False, kw_only=True):
     scoped: bool = False
     underlying: TypeSyntax | None = None
     enumerators: tuple[EnumeratorSyntax, ...] = ()
 
 
-@dataclass(eq=False, repr=False, slots=True, kw_only=True)
-class UsingSyntax(Written):
+class UsingSyntax(Written, eq=False, kw_only=True):
     """`using qualifier::name;`."""
 
 
-@dataclass(eq=False, repr=False, slots=True, kw_only=True)
-class NamespaceAlias(Written):
+class NamespaceAlias(Written, eq=False, kw_only=True):
     target: Name
 
 
-@dataclass(eq=False, repr=False, slots=True, kw_only=True)
-class Unread(Written):
+class Unread(Written, eq=False, kw_only=True):
     """A span that could not be read."""
 
     why: str
     objective_c: bool = False
 
 
-class Directive(NamedTuple):
+class Directive(Struct, frozen=True):
     """`using namespace target;` or `using enum target;`."""
 
     target: Name
 
 
-class Open(NamedTuple):
+class Open(Struct, frozen=True):
     """The start of a namespace, with (name, inline) for each level, or of a linkage block."""
 
     row: int
@@ -269,11 +250,11 @@ class Open(NamedTuple):
     linkage: str | None = None
 
 
-class Close(NamedTuple):
+class Close(Struct, frozen=True):
     row: int
 
 
-class Notice(NamedTuple):
+class Notice(Struct, frozen=True):
     """A warning about text that declares nothing."""
 
     row: int
@@ -285,7 +266,7 @@ class Notice(NamedTuple):
 Item = Written | Directive | Open | Close | Notice
 
 
-class Parsed(NamedTuple):
+class Parsed(Struct, frozen=True):
     """Namespaces are not nested here, since one may open in one text and close in another."""
 
     items: tuple[Item, ...]

@@ -4,7 +4,8 @@ import os
 import re
 import shlex
 import subprocess
-from dataclasses import dataclass, field, replace
+
+from msgspec import Struct, field
 
 from treebind.config.settings import ParseOptions
 from treebind.diagnostics import Diagnostics, Location, TreebindError
@@ -17,6 +18,7 @@ from treebind.preprocess.source import SourceFile
 from treebind.preprocess.text import Expanded
 from treebind.preprocess.tokens import words_of
 from treebind.preprocess.unit import read_unit
+from treebind.structs import replace
 
 _MARKER = re.compile(r'# (\d+) "((?:[^"\\]|\\.)*)"(.*)')
 _ESCAPE = re.compile(rb"\\([0-7]{3}|.)")
@@ -27,8 +29,7 @@ _NULL = re.compile(r"\b__null\b")
 _QUALIFIERS = KEPT_AS_WRITTEN - {"NULL", "__launch_bounds__", "__grid_constant__", "__forceinline__"}
 
 
-@dataclass
-class _Visit:
+class _Visit(Struct):
     path: str
     number: int
     parent: int

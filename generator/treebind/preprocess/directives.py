@@ -3,7 +3,8 @@
 import os
 import re
 from collections import defaultdict
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from treebind.diagnostics import Diagnostic, Diagnostics, Location, TreebindError
 from treebind.preprocess import limits, platform
@@ -27,8 +28,7 @@ _MACRO_PRAGMA = re.compile(r'(push|pop)_macro\s*\(\s*"([\w$]+)"')
 _IGNORED = frozenset({"endif", "line", "ident", "sccs", "assert", "unassert", "warning", ""})
 
 
-@dataclass(slots=True)
-class _Visit:
+class _Visit(Struct):
     """One inclusion of a file."""
 
     outline: Outline

@@ -2,9 +2,10 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from treebind.cache.memo import recall
 from treebind.diagnostics import Diagnostics, Location
@@ -29,8 +30,7 @@ class Span(NamedTuple):
     version: int
 
 
-@dataclass(eq=False)
-class Chunk:
+class Chunk(Struct, eq=False, dict=True):
     """One file's active text, up to an `#include` that adds text of its own.
 
     The chunks in order are the translation unit. A brace may open in one chunk and close in a later one.
@@ -99,8 +99,7 @@ class MacroConstant(NamedTuple):
     end_line: int
 
 
-@dataclass(eq=False)
-class Preprocessed:
+class Preprocessed(Struct, eq=False, dict=True):
     inputs: tuple[str, ...]
     """Every input. A chunk of an input has this very path as its `file`, however the file was reached."""
     roots: tuple[str, ...]
@@ -116,7 +115,7 @@ class Preprocessed:
     absent: set[str]
     """Paths at which a new file would change the result."""
     missing_includes: tuple[str, ...]
-    diagnostics: Diagnostics = field(repr=False)
+    diagnostics: Diagnostics
 
     @cached_property
     def _expander(self) -> TextExpander:

@@ -9,9 +9,10 @@ import re
 import zlib
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import partial
 from importlib.resources import files
+
+from msgspec import Struct
 
 from treebind.config.paths import include_name
 from treebind.config.settings import Settings
@@ -27,8 +28,7 @@ MAX_SHARDS = 64
 _MARK = re.compile(r"\0(\d+)\0")
 
 
-@dataclass(frozen=True, slots=True)
-class CppSources:
+class CppSources(Struct, frozen=True):
     files: dict[str, str]
     """By path below the output folder."""
     origins: dict[str, list[tuple[int, Origin]]]

@@ -3,7 +3,8 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from treebind.lower.literals import string_literal
 from treebind.render.signatures import Speller, signature_text
@@ -12,16 +13,14 @@ from treebind.surface.items import Alias, Attribute, Class, Enum, Function, Item
 from treebind.surface.walk import Path, needs_of, origins_of, walk
 
 
-@dataclass(frozen=True, slots=True)
-class Statement:
+class Statement(Struct, frozen=True):
     macro: str
     """The template macro that lays it out."""
     origin: Origin | None
     values: dict[str, object]
 
 
-@dataclass(slots=True)
-class Block:
+class Block(Struct):
     """A C++ function that declares one type, or defines the members of one scope that come from one header."""
 
     name: str

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import fields, replace
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
 from treebind.diagnostics import Location
@@ -46,6 +45,7 @@ from treebind.resolve.classes import is_constrained_type, placeholders
 from treebind.resolve.docs import NO_DOC, Comments
 from treebind.resolve.qualify import qualified_code
 from treebind.resolve.scopes import END, ClassScope, Entity, EnumScope, Namespace, Scope, namespace_of
+from treebind.structs import replace
 
 if TYPE_CHECKING:
     from treebind.resolve.resolver import Resolver
@@ -384,7 +384,7 @@ def _as_function(variable: Variable, entity: Entity) -> Variable | Function:
         return variable
     specifiers = entity.syntax.head.specifiers
     return Function(
-        **{field.name: getattr(variable, field.name) for field in fields(Declared)},
+        **{name: getattr(variable, name) for name in Declared.__struct_fields__},
         kind="method" if isinstance(entity.scope, ClassScope) else "function",
         result=type_.result,
         parameters=tuple(Parameter("", parameter) for parameter in type_.parameters),

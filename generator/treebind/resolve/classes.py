@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from treebind.model.types import Named, Type, ValueArgument, unqualified
@@ -12,6 +11,7 @@ from treebind.resolve.deduction import Arguments, deduce, specificity
 from treebind.resolve.identity import canonical_argument, canonical_named, is_dependent
 from treebind.resolve.scopes import END, Bindings, Bound, ClassScope, Entity, Namespace, Pack, Scope
 from treebind.resolve.types import expansions
+from treebind.structs import replace
 
 if TYPE_CHECKING:
     from treebind.resolve.resolver import Resolver

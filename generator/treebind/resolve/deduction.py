@@ -1,7 +1,5 @@
 """Deduces a template's parameters by laying a pattern over actual arguments. The caller checks by substituting."""
 
-from dataclasses import replace
-
 from treebind.model.types import (
     Array,
     Builtin,
@@ -18,6 +16,7 @@ from treebind.model.types import (
 from treebind.parse.syntax import TemplateParameterSyntax
 from treebind.resolve.identity import decayed, referred
 from treebind.resolve.scopes import Bound, Pack
+from treebind.structs import replace
 
 Arguments = tuple[Type | ValueArgument, ...]
 

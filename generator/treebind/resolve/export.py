@@ -1,9 +1,10 @@
 """The model as plain data, for JSON."""
 
-import dataclasses
 import json
 import math
 from functools import cache
+
+from msgspec import Struct, structs
 
 from treebind.model.unit import Model
 
@@ -25,7 +26,7 @@ def model_as_json(model: Model) -> str:
 
 @cache
 def _fields(node: type) -> tuple[tuple[str, object], ...] | None:
-    return tuple((f.name, f.default) for f in dataclasses.fields(node)) if dataclasses.is_dataclass(node) else None
+    return tuple((f.name, f.default) for f in structs.fields(node)) if issubclass(node, Struct) else None
 
 
 def _data(value: object) -> object:

@@ -1,7 +1,5 @@
 """Tells whether two types are the same, whatever their spelling."""
 
-from dataclasses import replace
-
 from treebind.model.types import (
     Array,
     Builtin,
@@ -18,6 +16,7 @@ from treebind.model.types import (
     unqualified,
 )
 from treebind.resolve.arithmetic import INTEGER_ALIASES
+from treebind.structs import replace
 
 
 def canonical(type_: Type) -> Type:

@@ -7,7 +7,6 @@ declare the name; if it fails, those with using-directives, and then, one at a t
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from treebind.model.types import Named, Type, ValueArgument, unqualified
@@ -36,6 +35,7 @@ from treebind.resolve.scopes import (
     Scope,
     Value,
 )
+from treebind.structs import replace
 
 if TYPE_CHECKING:
     from treebind.preprocess import Chunk

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
+
+from msgspec import Struct
 
 from treebind.model.types import Named, Type, ValueArgument
 from treebind.parse.syntax import BaseSyntax, ClassSyntax, Directive, EnumSyntax, Name, TagSyntax, Written
@@ -25,8 +26,7 @@ class Value(NamedTuple):
     null: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Pack:
+class Pack(Struct, frozen=True):
     items: tuple[Type | ValueArgument, ...]
 
 
@@ -139,8 +139,7 @@ class Bindings(Scope):
         self.dependent |= dependent
 
 
-@dataclass(eq=False, slots=True)
-class Using:
+class Using(Struct, eq=False):
     """A using-directive. Its target is looked up when it is first needed."""
 
     name: Name

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import TYPE_CHECKING, assert_never
 
 from treebind.model.spelling import spell
@@ -59,6 +58,7 @@ from treebind.resolve.scopes import (
     Value,
     namespace_of,
 )
+from treebind.structs import replace
 
 if TYPE_CHECKING:
     from treebind.resolve.resolver import Resolver

@@ -1,21 +1,20 @@
 """How C++ implements each item of the surface. Templates lay these pieces out, and decide nothing."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import Literal
+
+from msgspec import Struct, field
 
 Needs = frozenset[str]
 """Keys of `ModuleGlue.types`: the types whose definitions and casters some code relies on."""
 
 
-@dataclass(frozen=True, slots=True)
-class Lambda:
+class Lambda(Struct, frozen=True):
     parameters: tuple[str, ...]
     statements: tuple[str, ...]
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Ties:
+class Ties(Struct, frozen=True, kw_only=True):
     """What a call does to lifetimes, by the index of the lambda's parameter. See `lifetimes.h`."""
 
     borrowed: tuple[int, ...] = ()
@@ -25,8 +24,7 @@ class Ties:
     freed: tuple[int, ...] = ()
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class CallGlue:
+class CallGlue(Struct, frozen=True, kw_only=True):
     code: Lambda
     role: Literal["function", "method", "operator", "constructor"]
     defaults: tuple[str | None, ...] = ()
@@ -37,8 +35,7 @@ class CallGlue:
     needs: Needs = frozenset()
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class AttributeGlue:
+class AttributeGlue(Struct, frozen=True, kw_only=True):
     kind: Literal["property", "variable", "constant"]
     """A property belongs to instances. A variable is read from C++ each time, and a constant once."""
     value: str = ""
@@ -49,8 +46,7 @@ class AttributeGlue:
     needs: Needs = frozenset()
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class EnumGlue:
+class EnumGlue(Struct, frozen=True, kw_only=True):
     key: str
     cpp: str
     kind: Literal["Enum", "IntEnum", "IntFlag", "ScopedFlag", "Strings"]
@@ -58,8 +54,7 @@ class EnumGlue:
     """The Python name, C++ name and doc of each."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Override:
+class Override(Struct, frozen=True, kw_only=True):
     """A virtual method of a trampoline."""
 
     declaration: str
@@ -70,8 +65,7 @@ class Override:
     noexcept: bool = False
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class ClassGlue:
+class ClassGlue(Struct, frozen=True, kw_only=True):
     key: str
     cpp: str
     bases: tuple[str, ...] = ()
@@ -84,8 +78,7 @@ class ClassGlue:
     needs: Needs = frozenset()
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class TypeGlue:
+class TypeGlue(Struct, frozen=True, kw_only=True):
     """What a source file must declare before it can pass a type."""
 
     kind: Literal["class", "enum", "dict", "via", "tensor", "holder", "kernel", "none"]
@@ -104,8 +97,7 @@ CudaSources = Literal["host", "kernels", "device"]
 """How much of a module nvcc must compile: nothing, the kernels' addresses, or all. See `lower/kernel_sources.py`."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class ModuleGlue:
+class ModuleGlue(Struct, frozen=True, kw_only=True):
     types: Mapping[str, TypeGlue]
     type_order: tuple[tuple[str, ...], ...]
     """The paths of the classes and enums, each after its bases and its enclosing class."""

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
 from typing import Literal
+
+from msgspec import Struct
 
 from treebind.diagnostics import Location
 from treebind.surface.glue import AttributeGlue, CallGlue, ClassGlue, EnumGlue, ModuleGlue
 from treebind.surface.types import PyType
 
 
-@dataclass(frozen=True, slots=True)
-class Origin:
+class Origin(Struct, frozen=True):
     """The declaration that an item comes from."""
 
     name: str
@@ -22,8 +22,7 @@ class Origin:
     """For a member of a class template, the instance that it is bound in."""
 
 
-@dataclass(frozen=True, slots=True)
-class Value:
+class Value(Struct, frozen=True):
     """A default or a constant. With neither `literal` nor `member`, only C++ can compute it."""
 
     literal: str | None = None
@@ -34,8 +33,7 @@ class Value:
     """Normalised C++ with qualified names, by which two values that only C++ can compute are compared."""
 
 
-@dataclass(frozen=True, slots=True)
-class Parameter:
+class Parameter(Struct, frozen=True):
     name: str
     type: PyType
     default: Value | None = None
@@ -44,8 +42,7 @@ class Parameter:
     """Whether the callee takes ownership, so that Python cannot use the object afterwards."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Overload:
+class Overload(Struct, frozen=True, kw_only=True):
     """One signature, without `self`."""
 
     parameters: tuple[Parameter, ...]
@@ -58,11 +55,10 @@ class Overload:
     borrowed: bool = False
     """Whether the result is an object that stays in C++, so that writes to it go through."""
     origin: Origin | None = None
-    glue: CallGlue | None = field(default=None, compare=False)
+    glue: CallGlue | None = None
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Function:
+class Function(Struct, frozen=True, kw_only=True):
     """A function, method, `__init__` or other dunder. Overloads stand in the order that they are tried."""
 
     name: str
@@ -72,8 +68,7 @@ class Function:
     """Whether it is pure virtual."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Attribute:
+class Attribute(Struct, frozen=True, kw_only=True):
     """A field or property, or with `static` an attribute of a class or module."""
 
     name: str
@@ -86,19 +81,17 @@ class Attribute:
     doc: str = ""
     deprecated: str | None = None
     origin: Origin | None = None
-    glue: AttributeGlue | None = field(default=None, compare=False)
+    glue: AttributeGlue | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class EnumMember:
+class EnumMember(Struct, frozen=True):
     name: str
     value: int | None
     doc: str = ""
     origin: Origin | None = None
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Enum:
+class Enum(Struct, frozen=True, kw_only=True):
     """Members that it exports into its scope are `Attribute`s there."""
 
     name: str
@@ -106,11 +99,10 @@ class Enum:
     members: tuple[EnumMember, ...]
     doc: str = ""
     origin: Origin | None = None
-    glue: EnumGlue | None = field(default=None, compare=False)
+    glue: EnumGlue | None = None
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Class:
+class Class(Struct, frozen=True, kw_only=True):
     """A class. A `dict` one exists at run time as a `TypedDict` of its attributes."""
 
     name: str
@@ -126,11 +118,10 @@ class Class:
     doc: str = ""
     deprecated: str | None = None
     origin: Origin | None = None
-    glue: ClassGlue | None = field(default=None, compare=False)
+    glue: ClassGlue | None = None
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Alias:
+class Alias(Struct, frozen=True, kw_only=True):
     """Another name for a class or enum of this module."""
 
     name: str
@@ -138,8 +129,7 @@ class Alias:
     origin: Origin | None = None
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Module:
+class Module(Struct, frozen=True, kw_only=True):
     """The package or a submodule. Submodules are made by the extension, and can be imported by their dotted name."""
 
     name: str
@@ -150,8 +140,7 @@ class Module:
 Item = Function | Attribute | Enum | Class | Alias | Module
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Outcome:
+class Outcome(Struct, frozen=True, kw_only=True):
     """What became of one declaration: a row of `report.json`."""
 
     name: str
@@ -170,8 +159,7 @@ class Outcome:
     """Whether the skip was asked for, by a rule or by a hidden namespace. `--strict` passes these."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Surface:
+class Surface(Struct, frozen=True, kw_only=True):
     module: Module
     outcomes: tuple[Outcome, ...] = ()
-    glue: ModuleGlue | None = field(default=None, compare=False)
+    glue: ModuleGlue | None = None

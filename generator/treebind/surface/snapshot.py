@@ -9,10 +9,10 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any, TypeVar, assert_never
 
 from treebind.diagnostics import Location, TreebindError
+from treebind.structs import replace
 from treebind.surface.index import Index, Path
 from treebind.surface.items import (
     Alias,

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 
-@dataclass(frozen=True, slots=True)
-class Plain:
+class Plain(Struct, frozen=True, cache_hash=True):
     """A type from outside the module: `str`, `None`, `list[...]`, `collections.abc.Sequence[...]`.
 
     Names other than builtins are dotted in full. `tuple` with the last argument `Plain("...")` has any length.
@@ -18,64 +17,55 @@ class Plain:
     """For a sequence that must have just so many items."""
 
 
-@dataclass(frozen=True, slots=True)
-class Integer:
+class Integer(Struct, frozen=True, cache_hash=True):
     """An `int` within the range of a C++ type."""
 
     bits: int
     signed: bool
 
 
-@dataclass(frozen=True, slots=True)
-class Real:
+class Real(Struct, frozen=True, cache_hash=True):
     """A `float` held in so many bits."""
 
     bits: int
 
 
-@dataclass(frozen=True, slots=True)
-class Own:
+class Own(Struct, frozen=True, cache_hash=True):
     """A class or enum of this module, by its path below the package: `("tiles", "Cache", "Entry")`."""
 
     path: tuple[str, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class Union:
+class Union(Struct, frozen=True, cache_hash=True):
     options: tuple[PyType, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class Callback:
+class Callback(Struct, frozen=True, cache_hash=True):
     parameters: tuple[PyType, ...]
     result: PyType
 
 
-@dataclass(frozen=True, slots=True)
-class Choice:
+class Choice(Struct, frozen=True, cache_hash=True):
     """One of these strings."""
 
     values: tuple[str, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class Buffer:
+class Buffer(Struct, frozen=True, cache_hash=True):
     """An object with the buffer protocol whose items have the C++ type `element` (`void` for any)."""
 
     element: str
     writable: bool
 
 
-@dataclass(frozen=True, slots=True)
-class Tensor:
+class Tensor(Struct, frozen=True, cache_hash=True):
     """An object with `__dlpack__` or `__cuda_array_interface__`, of the C++ type `element` (`void` for any)."""
 
     element: str = "void"
     writable: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Written:
+class Written(Struct, frozen=True, cache_hash=True):
     """A type expression from the configuration. Dotted names need importing, and bare ones may be the module's."""
 
     text: str

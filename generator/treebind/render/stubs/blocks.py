@@ -1,9 +1,10 @@
 """Decides every statement of a stub file. The template only lays these blocks out."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Literal, assert_never
+
+from msgspec import Struct, field
 
 from treebind.render.signatures import literal_text
 from treebind.render.stubs.checker import BUFFER
@@ -16,6 +17,7 @@ from treebind.render.stubs.conflicts import (
     with_receiver,
 )
 from treebind.render.stubs.names import StubSpeller
+from treebind.structs import replace
 from treebind.surface.index import Path
 from treebind.surface.items import Alias, Attribute, Class, Enum, Function, Item, Module, Overload, Parameter
 from treebind.surface.types import NONE, OBJECT, Plain
@@ -34,14 +36,12 @@ _NO_CONSTRUCTOR = Function(
 )
 
 
-@dataclass(slots=True)
-class Decorator:
+class Decorator(Struct):
     text: str
     ignore: str = ""
 
 
-@dataclass(slots=True)
-class Block:
+class Block(Struct):
     """One statement: `name: annotation = value`, `def name(arguments) -> annotation`, or `class name(arguments)`."""
 
     kind: Literal["variable", "def", "class"]

@@ -7,9 +7,9 @@ A stub says what the module really does, with an ignore comment for just that li
 import builtins
 import enum
 from collections import Counter
-from dataclasses import replace
 
 from treebind.render.stubs.checker import Checker, takes_calls_of
+from treebind.structs import replace
 from treebind.surface.index import Path
 from treebind.surface.items import Alias, Attribute, Class, Enum, Function, Item, Overload, Parameter
 from treebind.surface.types import BOOL, INT, NONE, OBJECT, STR, Own, Plain, PyType, union

@@ -1,10 +1,9 @@
 """Reduces a surface to what annotations can say. C++'s ranges go, so overloads that differed may become the same."""
 
-from dataclasses import replace
-
 from treebind.render.signatures import literal_of
 from treebind.render.stubs.checker import BUFFER, FLOAT, Checker
 from treebind.render.stubs.conflicts import OPERATORS
+from treebind.structs import replace
 from treebind.surface.index import Index
 from treebind.surface.items import Attribute, Class, Function, Item, Module, Overload, Parameter, Value
 from treebind.surface.types import (

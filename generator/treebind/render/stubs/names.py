@@ -3,7 +3,8 @@
 import builtins
 import sys
 from collections import defaultdict
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from treebind.render.signatures import Speller
 from treebind.surface.index import Index, Path
@@ -11,8 +12,7 @@ from treebind.surface.index import Index, Path
 _IMPORTED_BY_NAME = ("typing", "typing_extensions", "collections.abc")
 
 
-@dataclass(frozen=True, slots=True)
-class Import:
+class Import(Struct, frozen=True):
     module: str
     names: tuple[str, ...] = ()
     alias: str = ""
