@@ -83,6 +83,10 @@ class ClassLowering:
     def __init__(self, scope: Scope, entry: Entry) -> None:
         self._scope, self._context, self._entry, self._record = scope, scope.context, entry, entry.record
         self._members = inheritance.members_of(self._context, self._record)
+        self._overloads: dict[str, list[cpp.Function]] = {}
+        for member in {id(m): m for m in (*self._record.members, *self._members)}.values():
+            if isinstance(member, cpp.Function):
+                self._overloads.setdefault(member.name, []).append(member)
         self._methods = [m for m in self._members if isinstance(m, cpp.Function) and m.kind == "method"]
         self._trampoline = plan_trampoline(self._context, entry)
         self._statements: list[str] = []
@@ -207,15 +211,10 @@ class ClassLowering:
         return bool(is_data) and any(map(is_size, self._methods))
 
     def _site(self, function: cpp.Function) -> Site:
-        named = (
-            m
-            for m in (*self._record.members, *self._members)
-            if isinstance(m, cpp.Function) and m.name == function.name
-        )
         virtual = self._context.hierarchy.virtual_for(self._record, function) if function.kind == "method" else None
         return Site(
             owner=self._entry,
-            siblings=list({id(m): m for m in named}.values()),
+            siblings=self._overloads.get(function.name, []),
             trampoline=self._trampoline.name if self._trampoline else None,
             override_name=override_name(self._context, function) if virtual and not self._record.final else None,
             pure=bool(virtual and virtual.function.pure),

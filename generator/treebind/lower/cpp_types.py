@@ -1,6 +1,7 @@
 """Questions about C++ types that need no configuration."""
 
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 
 from treebind.model.declarations import Function
 from treebind.model.spelling import spell
@@ -120,6 +121,7 @@ def _fundamental(type_: Builtin | Named) -> Type:
     return type_
 
 
+@lru_cache(1 << 16)
 def identity(type_: Type) -> str:
     """Text that is equal for two spellings of one type."""
     return spell(rewritten(type_, _fundamental))

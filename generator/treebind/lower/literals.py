@@ -12,6 +12,8 @@ _ESCAPES = {code: f"\\{code:03o}" for code in (*range(32), *range(127, 256))} | 
 
 def string_literal(text: str) -> str:
     """Plain ASCII whatever the text holds, so that nothing in it can end the literal."""
+    if text.isascii() and text.isidentifier():
+        return f'"{text}"'
     escaped = text.encode("utf-8", "replace").decode("latin-1").translate(_ESCAPES)
     # `??/` is a trigraph for a backslash.
     return '"' + escaped.replace("??", "?\\?").replace("??", "?\\?") + '"'

@@ -82,6 +82,9 @@ class _Entry(Struct):
     rule: Rule
     values: dict[str, object]
     patterns: list[_Pattern]
+    inherited: dict[str, object]
+    any_name: re.Pattern[str]
+    """Matches whatever name one of the patterns does, and so rules most entries out at once."""
     unseen_parameters: set[str] = field(default_factory=set)
 
     @staticmethod
@@ -89,7 +92,10 @@ class _Entry(Struct):
         values = {key: value for key in _KEYS if (value := getattr(rule, key)) is not None}
         if rule.include is not None:
             values.setdefault("exclude", not rule.include)
-        return _Entry(rule, values, [_Pattern.read(text) for text in rule.match], set(_parameters_named(rule)))
+        patterns = [_Pattern.read(text) for text in rule.match]
+        inherited = {key: values[key] for key in _INHERITED if key in values}
+        any_name = re.compile("|".join(p.glob.pattern if p.glob else re.escape(p.name) for p in patterns))
+        return _Entry(rule, values, patterns, inherited, any_name, set(_parameters_named(rule)))
 
     def reaches(self, file: str) -> bool:
         return self.rule.declared_in is None or lists(self.rule.declared_in, os.path.basename(file))
@@ -121,17 +127,19 @@ class Rulebook:
         names = self._spellings_of(declaration.name)
         if isinstance(declaration, Function) and declaration.written_name:
             names = [*names, f"{declaration.scope}::{declaration.written_name}".removeprefix("::")]
-        scopes = [name for scope in _enclosing(declaration.scope) for name in self._spellings_of(scope)]
         values: dict[str, object] = {}
         builtin, configured = self._reaching(declaration.location.file)
         for entry in (*builtin, *self._in_comment(declaration), *configured):
+            if not entry.inherited and not any(map(entry.any_name.match, names)):
+                continue
             matching = [pattern for pattern in entry.patterns if pattern.matches(names, declaration)]
             if matching or not entry.patterns:
                 values = _merged(values, entry.values)
                 self._see_parameters(entry, declaration)
-            elif inherited := {key: entry.values[key] for key in _INHERITED if key in entry.values}:
+            elif entry.inherited:
+                scopes = [name for scope in _enclosing(declaration.scope) for name in self._spellings_of(scope)]
                 matching = [pattern for pattern in entry.patterns if pattern.matches(scopes)]
-                values |= inherited if matching else {}
+                values |= entry.inherited if matching else {}
             for pattern in matching:
                 pattern.used = True
         rule = replace(NO_RULE, **values) if values else NO_RULE  # type: ignore[arg-type]

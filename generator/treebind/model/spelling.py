@@ -1,5 +1,6 @@
 """Writes types back as C++."""
 
+from functools import lru_cache
 from typing import assert_never
 
 from treebind.model.types import (
@@ -18,6 +19,7 @@ from treebind.model.types import (
 )
 
 
+@lru_cache(1 << 16)
 def spell(type_: Type, declarator: str = "") -> str:
     """C++ that is valid at global scope, with every alias resolved, optionally declaring `declarator`."""
     type_ = unaliased(type_)

@@ -1,5 +1,7 @@
 """Tells whether two types are the same, whatever their spelling."""
 
+from functools import lru_cache
+
 from treebind.model.types import (
     Array,
     Builtin,
@@ -19,6 +21,7 @@ from treebind.resolve.arithmetic import INTEGER_ALIASES
 from treebind.structs import replace
 
 
+@lru_cache(1 << 16)
 def canonical(type_: Type) -> Type:
     """The type with no alias at any depth."""
     type_ = unaliased(type_)

@@ -144,10 +144,8 @@ class Loader:
         """Load the chunks in which a function may take `struct name` and have its name, as `stat` does."""
         if f"{name}()" not in self._sought:
             self._sought.add(f"{name}()")
-            tag = f"struct {name}"
-            self.load_all(
-                [c for c in self._others if tag in c.text and (f" {name} (" in c.text or f" {name}(" in c.text)]
-            )
+            tagged = [chunk for chunk in self._others if name in chunk.words and f"struct {name}" in chunk.text]
+            self.load_all(chunk for chunk in tagged if f" {name} (" in chunk.text or f" {name}(" in chunk.text)
 
     def load_all(self, chunks: Iterable[Chunk]) -> bool:
         """True if any was new."""

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from treebind.diagnostics import Diagnostics
 from treebind.model.types import Named, Opaque, Type, ValueArgument, unqualified
 from treebind.parse.grammar import read_arguments, read_type
-from treebind.parse.syntax import ClassSyntax, FunctionSyntax, Name, Part, TagSyntax, VariableSyntax
+from treebind.parse.syntax import AliasSyntax, ClassSyntax, FunctionSyntax, Name, Part, TagSyntax, VariableSyntax
 from treebind.parse.tokens import tokenize
 from treebind.resolve.classes import placeholders
 from treebind.resolve.deduction import deduce
@@ -100,8 +100,9 @@ class Unit:
         *outer, simple = path.split("::")
         simple += operator + symbol
         lookup, loader = self._resolver.lookup, self._resolver.loader
-        loader.need(simple)
         scope = lookup.scope_named(Name(tuple(map(Part, outer)), rooted=True), self._root, END)
+        if not isinstance(scope, ClassScope | EnumScope) or simple not in scope.table:
+            loader.need(simple)
         if isinstance(scope, Namespace) and simple in scope.children:
             return ()
         if scope is None and lookup.name(Name(tuple(map(Part, outer)), rooted=True), self._root, END, types=True):
@@ -109,7 +110,7 @@ class Unit:
         if not isinstance(scope, ClassScope | EnumScope):
             # Overloads may be anywhere, and so may the namespace.
             found = lookup.declared(scope, simple) if scope else []
-            if not any(isinstance(entity.syntax, TagSyntax) for entity in found):
+            if not any(isinstance(entity.syntax, TagSyntax | AliasSyntax) for entity in found):
                 loader.load_all(self.source.mentions(operator or simple))
             scope = lookup.scope_named(Name(tuple(map(Part, outer)), rooted=True), self._root, END)
         if scope is None:
