@@ -32,9 +32,11 @@ def read_declarations(settings: Settings, diagnostics: Diagnostics) -> Model:
     return model
 
 
-def read_surface(settings: Settings, diagnostics: Diagnostics) -> Surface:
+def read_surface(settings: Settings, diagnostics: Diagnostics, *, may_be_empty: bool = False) -> Surface:
     surface = lower(read_declarations(settings, diagnostics), settings, diagnostics)
-    _require_usable(surface, settings, diagnostics)
+    _require_no_errors(diagnostics)
+    if not may_be_empty:
+        require_members(surface, settings)
     return surface
 
 
@@ -46,13 +48,13 @@ def generate_from(
     model: Model, settings: Settings, diagnostics: Diagnostics, left_out: Mapping[Origin, str]
 ) -> Generation:
     surface = lower(model, settings, diagnostics, left_out=left_out)
-    _require_usable(surface, settings, diagnostics)
+    _require_no_errors(diagnostics)
+    require_members(surface, settings)
     cpp = render_cpp(surface, settings)
     files = cpp.files | render_package(surface, settings) | render_cmake(settings, model.files, cpp.files)
     return Generation(settings, model, surface, files, cpp.origins)
 
 
-def _require_usable(surface: Surface, settings: Settings, diagnostics: Diagnostics) -> None:
+def _require_no_errors(diagnostics: Diagnostics) -> None:
     if diagnostics.has_errors:
         raise TreebindError("stopped", "stopped because of the errors above")
-    require_members(surface, settings)

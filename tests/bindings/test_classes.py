@@ -166,3 +166,37 @@ def test_a_member_that_one_instance_cannot_have_is_left_out_of_that_one(build_mo
     )
     m = build_module("invalid_instance", tmp_path / "pair.h")
     assert (m.Numbers().order(), m.Words().a, hasattr(m.Words, "order")) == (0, "", False)
+
+
+def test_a_struct_that_only_a_pointer_alias_names(m):
+    item = m.Pointed_t()
+    item.depth = 3
+    assert m.depth_of(item) == 3
+
+
+def test_members_that_cannot_be_assigned_or_copied(m):
+    awkward = m.Awkward()
+    assert (awkward.fixed.id, m.Greedy(awkward.greedy).copies, awkward.greedy.copies) == (4, 1, 1)
+    with pytest.raises(AttributeError):
+        awkward.fixed = None
+    with pytest.raises(TypeError):
+        m.Awkward(awkward)
+
+
+def test_values_of_an_unnamed_enum_are_ints(m):
+    awkward = m.Awkward()
+    assert awkward.state == 1 and m.is_on(awkward.state)
+    awkward.state = m.Awkward.kOff
+    assert not m.is_on(awkward.state)
+
+
+def test_a_field_leaves_python_its_own_attributes(m):
+    assert (m.Awkward().__class__, m.Awkward().__class___) == (m.Awkward, 2)
+
+
+def test_free_begin_and_end_iterate(m):
+    assert list(m.Bag()) == [1, 2]
+
+
+def test_an_alias_brings_a_class_out_of_a_hidden_namespace(m):
+    assert type(m.judge()) is m.Outcome and m.judge().score() == 5

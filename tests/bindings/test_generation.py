@@ -107,3 +107,38 @@ def test_editing_one_header_changes_one_shard(run_cli, write_files, tmp_path):
     assert len(after) > 3
     assert changed == [name for name, text in after.items() if '"h3.h"' in text]
     assert len(changed) == 1
+
+
+@pytest.mark.parametrize(
+    ("declaration", "expected"),
+    [
+        ("inline void f(float* v) { memset(v, 0, 16); }", "likely-array"),
+        ("inline void f(float* v) { memset(v, 0, 4 * sizeof(float)); }", "likely-array"),
+        ("inline void f(float* v) { memcpy(v, table, sizeof table); }", "likely-array"),
+        ("inline void f(float* v) { memset(v, 0, sizeof *v); }", "f"),
+        ("inline void f(float* v, int x) { memcpy(v, &x, sizeof(x)); }", "f"),
+        ("inline float f(const float* v) { return *v; }", "f"),
+        ("struct Node { Node* next; }; int f(Node* array);", "f"),
+        ("struct Node { Node* next; }; int f(int count, Node* array);", "likely-array"),
+    ],
+)
+def test_arrays_are_told_from_single_items(generate, declaration, expected):
+    assert generate(f"int other(); {declaration}")["f"] == expected
+
+
+def test_tied_outputs_leave_the_overload_without_them(generate, tmp_path):
+    generate("bool get(int key, int* out); bool get(int key, double* out); bool get(int key);")
+    rows = json.loads((tmp_path / "out/report.json").read_text())["declarations"]
+    assert sorted(row.get("reason", "") for row in rows) == ["", "ambiguous-overload", "ambiguous-overload"]
+
+
+@pytest.mark.parametrize(("maker", "is_freed"), [("Doc* doc_new();", True), ("void doc_init(Doc* doc);", False)])
+def test_a_c_destructor_frees_only_what_the_library_hands_out(generate, tmp_path, maker, is_freed):
+    generate(f"struct Doc {{ int size; }}; {maker} void doc_free(Doc* doc); void doc_free_cache(Doc* doc);")
+    assert (tmp_path / "out/cpp/m.cpp").read_text().count(".frees(") == is_freed
+
+
+def test_an_anonymous_namespace_is_reported(run_cli, write_files, tmp_path):
+    write_files(tmp_path, {"api.h": "int f();\nnamespace { int local(); }"})
+    messages = run_cli("generate", "api.h", "--module", "m", "-o", "out", cwd=tmp_path).stderr
+    assert "api.h:2" in messages and "skipped 'local'" in messages

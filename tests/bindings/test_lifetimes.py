@@ -110,6 +110,38 @@ def test_smart_pointers(m):
         _ = tracked.value
 
 
+def test_a_borrowed_object_can_become_owned(m):
+    box = m.Box()
+    borrowed = box.peek()
+    assert box.release() is borrowed
+    del box
+    assert borrowed.value == 8
+
+
+def test_a_returned_function_keeps_what_it_may_have_captured(m):
+    box = m.Box()
+    reader, watch = box.reader(), weakref.ref(box)
+    del box
+    assert watch() is not None and reader() == 8
+
+
+@pytest.mark.parametrize("method", ["follow", "note", "set_last"])
+def test_a_constant_object_whose_address_is_stored_is_kept(m, method):
+    observer, tracked = m.Observer(), m.Tracked(3)
+    getattr(observer, method)(tracked)
+    watch = weakref.ref(tracked)
+    del tracked
+    assert watch() is not None and observer.last() == 3
+
+
+@pytest.mark.parametrize("maker", ["Tracked", "make_tracked"])
+def test_a_deleted_object_is_unusable_and_is_not_deleted_again(m, maker):
+    tracked = getattr(m, maker)()
+    m.discard(tracked)
+    with pytest.raises(ValueError):
+        _ = tracked.value
+
+
 def test_a_long_chain_is_released_without_recursion(m):
     head = m.Link()
     last = weakref.ref(head)

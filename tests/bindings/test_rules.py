@@ -117,3 +117,8 @@ def test_an_equal_result_is_reused(m):
 
 def test_extra_cpp(api):
     assert sys.modules[f"{api.__name__}._{api.__name__}"]._from_cpp == 21
+
+
+def test_text_converts_to_a_view_from_another_header(api):
+    rest = api.configured.rest_of("ab" * int("30"))
+    assert (api.configured.head_of("xy"), api.configured.head_of(rest)) == ("x", "b")

@@ -211,3 +211,7 @@ def test_streams_are_file_objects(m):
     text.close()
     with pytest.raises(ValueError, match="closed"):
         m.print(text, 1)
+
+
+def test_a_vector_of_bytes_takes_bytes(m):
+    assert [m.octets(data) for data in (b"\0\xff", bytearray(b"\0\xff"), [0, 255])] == [257] * 3

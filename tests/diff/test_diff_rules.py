@@ -10,7 +10,22 @@ from treebind.diff.changes import Kind
 
 PAIRS = tomllib.loads(Path(__file__).with_name("pairs.toml").read_text())
 ROWS = [pytest.param(verdict, *row, id=name) for verdict, rows in PAIRS.items() for name, row in rows.items()]
-STANDARD = ("array", "cstdint", "functional", "map", "memory", "optional", "stdexcept", "string", "variant", "vector")
+STANDARD = [
+    "array",
+    "chrono",
+    "cmath",
+    "cstdint",
+    "filesystem",
+    "functional",
+    "limits",
+    "map",
+    "memory",
+    "optional",
+    "stdexcept",
+    "string",
+    "variant",
+    "vector",
+]
 INCLUDES = "".join(f"#include <{name}>\n" for name in STANDARD)
 
 
@@ -43,3 +58,9 @@ def test_every_kind_has_a_pair_and_is_documented(repository):
     manual = (repository / "docs/diff.md").read_text()
     for kind in Kind:
         assert f"| `{kind.code}` | {kind.description} |" in manual
+
+
+def test_the_last_declaration_to_be_skipped_is_removed(run_cli, write_files, tmp_path):
+    write_files(tmp_path, {"old.h": "int g(int a);", "new.h": "template <class T> int g(T a);"})
+    assert "now skipped: it is a template" in run_cli("diff", "old.h", "new.h", cwd=tmp_path, status=1).stdout
+    assert "can be bound" in run_cli("diff", "new.h", "new.h", cwd=tmp_path, status=2).stderr

@@ -5,6 +5,7 @@
 #include <memory>
 #include <new>
 
+#include "arguments.h"
 #include "instances.h"
 
 namespace TREEBIND_NAMESPACE {
@@ -145,6 +146,25 @@ void convertible() {
     if (instances::is_converting || source == Py_None) return nullptr;
     if (!py::detail::make_caster<Source>().load(source, false)) return nullptr;
     return instances::convert_by_constructor(source, type);
+  });
+}
+
+// The same for a class from another header, which has no constructor in Python. It may be a view of the text.
+template <class T, bool kTakesView>
+void convertible_from_text() {
+  type_of<T>->implicit_conversions.push_back([](PyObject* source, PyTypeObject*) -> PyObject* {
+    Text text;
+    if (!text.load(source, false)) return nullptr;
+    const py::object made = checked(instances::adopt_result<T>([&]() -> T {
+      if constexpr (kTakesView) {
+        return std::string_view(text.data, text.size);
+      } else {
+        return text.c_str();
+      }
+    }));
+    lifetimes::add_owner(made.ptr(), source);
+    lifetimes::add_stand_in(source, made);
+    return made.inc_ref().ptr();
   });
 }
 

@@ -44,6 +44,15 @@ struct Identity {
 template <class T>
 using Same = typename Identity<T>::type;
 
+template <class T>
+struct Unwrapped : Identity<T> {};
+template <class T>
+struct Unwrapped<T*> : Unwrapped<std::remove_cv_t<std::remove_all_extents_t<T>>> {};
+
+// Names a class that has no name, through a pointer, reference or array of it.
+template <class T>
+using Innermost = typename Unwrapped<std::remove_reference_t<T>*>::type;
+
 // Converts as passing an argument of type T does, so brace lists work.
 template <class T>
 T as(Same<T> value) {

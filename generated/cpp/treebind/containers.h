@@ -118,6 +118,17 @@ inline py::object make_iterator(py::handle container, std::unique_ptr<Cursor> cu
   return result;
 }
 
+template <class Range, class = void>
+struct Ends {
+  static auto first(Range& range) { return begin(range); }
+  static auto last(Range& range) { return end(range); }
+};
+template <class Range>
+struct Ends<Range, std::void_t<decltype(std::declval<Range&>().begin()), decltype(std::declval<Range&>().end())>> {
+  static auto first(Range& range) { return range.begin(); }
+  static auto last(Range& range) { return range.end(); }
+};
+
 template <class At, class = void>
 struct IsRandomAccess : std::false_type {};
 template <class At>
@@ -134,20 +145,21 @@ struct IndexCursor : Cursor {
 
   IndexCursor(Range& range, Convert convert) : range(range), convert(convert) {}
   py::object next() override {
-    if (index >= range.end() - range.begin()) return {};
-    auto at = range.begin() + index++;
+    if (index >= Ends<Range>::last(range) - Ends<Range>::first(range)) return {};
+    auto at = Ends<Range>::first(range) + index++;
     return checked(direct::to_python(convert(at)));
   }
 };
 
 template <class Range, class Convert>
 struct WalkCursor : Cursor {
-  decltype(std::declval<Range&>().begin()) at;
-  decltype(std::declval<Range&>().end()) end;
+  decltype(Ends<Range>::first(std::declval<Range&>())) at;
+  decltype(Ends<Range>::last(std::declval<Range&>())) end;
   Convert convert;
   bool started = false, finished = false;
 
-  WalkCursor(Range& range, Convert convert) : at(range.begin()), end(range.end()), convert(convert) {}
+  WalkCursor(Range& range, Convert convert)
+      : at(Ends<Range>::first(range)), end(Ends<Range>::last(range)), convert(convert) {}
   py::object next() override {
     if (finished) return {};
     if (std::exchange(started, true)) ++at;
@@ -218,7 +230,7 @@ void replace(Container& field, Container value) {
     if (!storage) storage = boxed(new Container(std::move(field)));
     lifetimes::add_owner(item, storage.ptr());
   });
-  field = std::move(value);
+  assign(field, std::move(value));
 }
 
 template <std::size_t Size>
@@ -258,11 +270,24 @@ Variant reordered(Sorted&& sorted) {
 template <class Range, class Convert>
 py::object iterate(py::handle self, bool borrows, Convert convert) {
   Range& range = self.cast<Range&>();
-  using At = decltype(range.begin());
-  constexpr bool kCounts = containers::IsRandomAccess<At>::value && std::is_same_v<At, decltype(range.end())>;
+  using Ends = containers::Ends<Range>;
+  using At = decltype(Ends::first(range));
+  constexpr bool kCounts = containers::IsRandomAccess<At>::value && std::is_same_v<At, decltype(Ends::last(range))>;
   using Cursor =
       std::conditional_t<kCounts, containers::IndexCursor<Range, Convert>, containers::WalkCursor<Range, Convert>>;
   return containers::make_iterator(self, std::unique_ptr<containers::Cursor>(new Cursor(range, convert)), borrows);
 }
 
 }  // namespace TREEBIND_NAMESPACE
+
+// `bytes` is a sequence of such numbers too, but pybind11 keeps it for strings.
+template <class Allocator>
+struct pybind11::detail::type_caster<std::vector<unsigned char, Allocator>>
+    : list_caster<std::vector<unsigned char, Allocator>, unsigned char> {
+  bool load(handle source, bool convert) {
+    if (!PyBytes_Check(source.ptr())) return type_caster::list_caster::load(source, convert);
+    const char* first = PyBytes_AS_STRING(source.ptr());
+    this->value.assign(first, first + PyBytes_GET_SIZE(source.ptr()));
+    return true;
+  }
+};

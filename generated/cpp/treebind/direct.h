@@ -212,6 +212,16 @@ py::object to_object(T source) {
   return checked(direct::to_python(std::move(source)));
 }
 
+// pybind11 would refuse, and delete the object, if Python had borrowed it before.
+template <class T>
+py::object handed_over(std::unique_ptr<T> pointer) {
+  const void* address = pointer.get();
+  if constexpr (std::is_polymorphic_v<T>) address = dynamic_cast<const void*>(pointer.get());
+  const auto& wrappers = py::detail::get_internals().registered_instances;
+  const auto found = wrappers.find(address);
+  return found != wrappers.end() && !found->second->owned ? owned(pointer.release()) : to_object(std::move(pointer));
+}
+
 // A default argument. It lives as long as the module.
 template <class T>
 PyObject* value(T source) {

@@ -182,9 +182,12 @@ inline void add_owner(PyObject* dependent, PyObject* owner) {
 
 inline void borrow(PyObject* dependent, PyObject* const* arguments, std::uint64_t mask, bool is_new) {
   py::detail::instance* instance = as_instance(dependent);
+  std::vector<py::object> pins;
+  if (is_new && PyCFunction_Check(dependent)) {
+    for (PyObject* root : roots_of(arguments, mask, nullptr, pins)) py::detail::keep_alive_impl(dependent, root);
+  }
   // An object that Python owned before the call depends on nothing, however it was reached.
   if (!instance || (instance->owned && !is_new)) return;
-  std::vector<py::object> pins;
   Objects roots = roots_of(arguments, mask, instance, pins);
   // A wrapper that is met again may have moved, but must not collect the roots of every neighbour.
   if (!is_new && instance->has_patients && roots.size() > 1) roots.resize(1);
@@ -236,16 +239,18 @@ inline void retain(PyObject* receiver, PyObject* const* arguments, std::uint64_t
   kept[py::make_tuple(reinterpret_cast<std::uintptr_t>(address), reinterpret_cast<std::uintptr_t>(slot))] = stored;
 }
 
-// Makes every later use of a borrowed object raise.
+// For an object that C++ has freed: every later use raises, and Python does not delete it again.
 inline void invalidate(PyObject* object) {
   py::detail::instance* instance = as_instance(object);
-  if (!instance || instance->owned) return;
+  if (!instance) return;
   py::detail::value_and_holder value = value_of(instance);
   if (!value.value_ptr()) return;
+  auto& holder = value.holder<py::smart_holder>();
+  if (auto* deleter = value.type->get_memory_guarded_delete(holder.vptr)) deleter->armed_flag = false;
   py::detail::deregister_instance(instance, value.value_ptr(), value.type);
   value.set_instance_registered(false);
   value.value_ptr() = nullptr;
-  value.holder<py::smart_holder>().release_disowned();
+  holder.release_disowned();
 }
 
 inline void borrow_all(PyObject* result, PyObject* const* arguments, std::uint64_t mask) {

@@ -7,6 +7,7 @@ from treebind.diff.calls import Call, Caller
 from treebind.diff.changes import Change, Kind
 from treebind.diff.describe import item_text, noun, overload_text, same_value, type_change, type_text, value_text
 from treebind.diff.functions import FunctionComparison
+from treebind.diff.hooks import hook_changes
 from treebind.diff.identity import match_names, match_types, renamer, resolved_index, with_types
 from treebind.diff.values import instance_text, refused_samples, samples_of, still_gives
 from treebind.structs import replace
@@ -202,6 +203,10 @@ class _Comparison:
         if old.value and new.value and not same_value(old.value, new.value, new.type):
             yield Kind.VALUE_CHANGED, f"the value changed from {value_text(old.value)} to {value_text(new.value)}", ""
             return
+        if old.initial and new.initial and not same_value(old.initial, new.initial, new.type):
+            is_comparable = type_text(old.type) == type_text(new.type)
+            change = f"from {value_text(old.initial)} to {value_text(new.initial)}"
+            yield from [(Kind.DEFAULT_CHANGED, f"the initial value changed {change}", "")] * is_comparable
         # The range of a constant's type is of no account.
         spell = type_text if old.value and new.value else type_code
         if spell(old.type) != spell(new.type):
@@ -260,9 +265,13 @@ class _Comparison:
             yield Kind.DEPRECATED, "it is now deprecated", ""
         if old.kind != new.kind:
             yield Kind.RELAXED, "it is no longer opaque", ""
+        if path in self.subclassable and (old.hooks or new.hooks) and not new.final:
+            for kind, message in hook_changes(self.old, path, self.new, new_path):
+                yield kind, message, self._subclass(path)
 
     def _enum(self, path: Path, new_path: Path, old: Enum, new: Enum) -> Iterator[Change]:
-        if old.base != new.base:
+        # Whether ints form a bit mask is a guess from their values, and changes nothing for the existing ones.
+        if (old.base == "Enum") != (new.base == "Enum"):
             kind = Kind.BASE_REMOVED if new.base == "Enum" else Kind.RELAXED
             message = f"it changed from {old.base} to {new.base}"
             yield self._change(kind, path, new_path, message, f"{instance_text(path, self.old)} + 1")

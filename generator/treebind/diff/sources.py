@@ -41,13 +41,15 @@ class Side(Struct, frozen=True):
 class Reader:
     def __init__(self, flags: Flags, diagnostics: Diagnostics, allow_unparsed: bool) -> None:
         self.flags, self.diagnostics, self.allow_unparsed = flags, diagnostics, allow_unparsed
+        self.has_old = False
+        """Once the old side has something, a new one whose declarations are all skipped has lost it."""
 
     def headers(self, settings: Settings, checkout: Checkout | None = None) -> Side:
         from treebind.driver import read_surface
 
         found = Diagnostics()
         try:
-            surface = read_surface(replace(settings, module=settings.module or "api"), found)
+            surface = read_surface(replace(settings, module=settings.module or "api"), found, may_be_empty=self.has_old)
         finally:
             for diagnostic in found.items:
                 self.diagnostics.add(_relabel(diagnostic, checkout))
@@ -72,7 +74,9 @@ class Reader:
                     "no-inputs", "NEW is not given, and no treebind.toml or [tool.treebind] is here", fix=fix
                 )
             self.flags = replace(self.flags, config=config)
-        return self._side(old, new, lenient=True), self._side(new, old, lenient=False)
+        before = self._side(old, new, lenient=True)
+        self.has_old = True
+        return before, self._side(new, old, lenient=False)
 
     def _side(self, word: str | None, other: str | None, lenient: bool) -> Side:
         """With `lenient`, a rule that was written for today's headers need not match."""

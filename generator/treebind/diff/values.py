@@ -127,8 +127,11 @@ def cost(sample: Sample, type_: PyType, index: Index) -> int | None:
     if isinstance(type_, Union):
         converted = {source for option in type_.options for source in _converts_from(option, index)}
         costs = ((cost(sample, option, index), option) for option in type_.options)
+        # A path takes text too, but only where no string does.
+        extra = int(any(isinstance(option, Plain) and option.name == "os.PathLike" for option in type_.options))
         return min(
-            (c + CONVERSION * _is_among(option, converted) for c, option in costs if c is not None), default=None
+            (c + extra + CONVERSION * _is_among(option, converted) for c, option in costs if c is not None),
+            default=None,
         )
     if type_ in (OBJECT, Plain("typing.Any")):
         return _ANYTHING

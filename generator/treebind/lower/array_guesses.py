@@ -142,5 +142,9 @@ class ArrayGuesses:
         type_name = record.simple_name.removesuffix("_t").removesuffix("_s").removesuffix("_st")
         if hints.is_array(type_name) or hints.is_bundle(name):
             return False
-        is_open = all(member.access == "public" for member in record.members if isinstance(member, Variable))
+        fields = [member for member in record.members if isinstance(member, Variable)]
+        is_linked = any(pointee(field.type) and class_in(field.type) == class_in(target) for field in fields)
+        if is_linked and not any(map(self._is_length, range(len(self._parameters)))):
+            return False  # One node stands for a whole list or tree.
+        is_open = all(field.access == "public" for field in fields)
         return is_open or any(words(name)[-1].startswith(word) for word in words(type_name))

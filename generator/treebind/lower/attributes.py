@@ -8,14 +8,15 @@ from treebind.lower.bodies import deprecation_warning
 from treebind.lower.context import Context
 from treebind.lower.conversion import Conversion
 from treebind.lower.converting import TEXT, as_address, as_bytes, convert, is_incomplete
-from treebind.lower.cpp_types import builtin_name, class_in, referent
+from treebind.lower.cpp_types import builtin_name, class_in, referent, std_name
 from treebind.lower.literals import fill, literal
-from treebind.lower.naming import python_name
+from treebind.lower.naming import PYTHONS_OWN, python_name, unique
 from treebind.lower.registry import Entry
 from treebind.lower.report import origin
 from treebind.lower.results import as_output, given, reference_to
 from treebind.lower.skip import Skip
 from treebind.lower.steps import Output
+from treebind.lower.traits import IN_PLACE
 from treebind.lower.values import known_value, unknown_value
 from treebind.model.declarations import Macro, Variable
 from treebind.model.spelling import spell
@@ -94,8 +95,9 @@ def lower_variable(context: Context, variable: Variable, owner: Entry | None) ->
             ) from None
         raise
     is_constant = not is_field and is_const(type_)
+    name = python_name(variable.simple_name, rule, context.settings, recase=not is_constant)
     attribute = Attribute(
-        name=python_name(variable.simple_name, rule, context.settings, recase=not is_constant),
+        name=unique(name, PYTHONS_OWN),
         type=output.type,
         static=not is_field,
         doc=variable.doc.text,
@@ -103,10 +105,11 @@ def lower_variable(context: Context, variable: Variable, owner: Entry | None) ->
         origin=origin(variable),
     )
     needs: Needs = conversion.needs if conversion else frozenset()
-    if is_constant and variable.initializer and conversion:
+    if (is_constant or is_field) and variable.initializer and conversion:
         known = known_value(context, conversion, variable.initializer)
-        attribute = replace(attribute, value=known[0] if known else unknown_value(variable.initializer))
-        if known and known[1] != "nullptr":
+        value = known[0] if known else unknown_value(context, variable.initializer)
+        attribute = replace(attribute, initial=value) if is_field else replace(attribute, value=value)
+        if is_constant and known and known[1] != "nullptr":
             python = STR if conversion.category == "text" and not rule.bytes else output.type
             return replace(
                 attribute, type=python, glue=AttributeGlue(kind="constant", value=output.expression, needs=needs)
@@ -171,6 +174,8 @@ def _access(
 def _setter(context: Context, variable: Variable, type_: Type, conversion: Conversion, place: str) -> _Setter | None:
     traits, accepts = context.traits.of(unqualified(type_)), conversion.accepts
     if accepts is None:
+        return None
+    if std_name(type_) in IN_PLACE and traits.copy and not traits.assign:
         return None
     loaded = fill(conversion.load, "value")
     if conversion.category == "object":

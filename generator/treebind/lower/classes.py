@@ -19,7 +19,7 @@ from treebind.lower.registry import Entry
 from treebind.lower.report import origin
 from treebind.lower.scopes import Scope
 from treebind.lower.skip import Skip, needless
-from treebind.lower.traits import self_parameter
+from treebind.lower.traits import reads_only, self_parameter
 from treebind.model import declarations as cpp
 from treebind.model.types import Builtin, Named, Reference, qualified
 from treebind.structs import replace
@@ -45,16 +45,20 @@ def lower_opaque(context: Context, entry: Entry, scope: Scope, available: set[st
     if entry.kind == "handle" and entry.rule.integer_handle:
         ruled_protocols.add_integer_handle(scope, entry)
     context.report.bound(record, entry.path)
+    texts = implicit.sources(context, entry)
+    takes_view = "true" if any(text.category == "string" for text in texts) else "false"
     glue = ClassGlue(
         key=entry.key,
         cpp=f"tb::Opaque<{entry.cpp}>" if entry.kind == "handle" else entry.cpp,
         bases=tuple(base.cpp for base in bases),
         options=_options(context, entry, bool(bases)),
+        statements=(f"tb::convertible_from_text<{entry.cpp}, {takes_view}>();",) * bool(texts),
         needs=frozenset({entry.key, *(base.key for base in bases)}),
     )
     return Class(
         name=entry.path[-1],
         kind="handle",
+        converts_from=implicit.source_types(context, entry),
         bases=tuple(Own(base.path) for base in bases),
         doc=record.doc.text,
         final=record.final,
@@ -126,6 +130,7 @@ class ClassLowering:
             name=entry.path[-1],
             final=record.final,
             converts_from=implicit.source_types(self._context, entry),
+            hooks=trampoline.hooks if trampoline else (),
             doc=record.doc.text,
             deprecated=record.deprecated,
             origin=origin(record),
@@ -240,7 +245,7 @@ class ClassLowering:
         )
         if kind == "move":
             raise needless("no-counterpart", "Python moves nothing")
-        if (kind == "copy" and not traits.copy) or (
+        if (kind == "copy" and not traits.copy and (function.defaulted or reads_only(function))) or (
             function.defaulted and not function.parameters and not traits.default
         ):
             raise needless("deleted", "a member or base deletes it")

@@ -15,7 +15,7 @@ from treebind.lower.report import Report, origin
 from treebind.lower.rulebook import Rulebook
 from treebind.lower.skip import Skip
 from treebind.lower.traits import TraitTable
-from treebind.model.declarations import Declared, Enumerator, Unreadable
+from treebind.model.declarations import Declared, Enumerator, Function, Unreadable
 from treebind.model.unit import Model
 from treebind.surface.glue import TypeGlue
 from treebind.surface.items import Origin
@@ -45,6 +45,8 @@ class Context(Struct, frozen=True):
     report: Report
     left_out: Mapping[Origin, str]
     objective_c: ObjectiveC
+    range_functions: list[Function]
+    """The inputs' free `begin` and `end` functions."""
     casters: dict[str, TypeGlue] = field(default_factory=dict)
     """Types that a rule converts, by the key that `needs` uses."""
     statuses: dict[str, StatusException] = field(default_factory=dict)
@@ -61,8 +63,9 @@ class Context(Struct, frozen=True):
         types = Registry(model, settings, rules, namespaces)
         traits = TraitTable(model, hierarchy)
         report = Report(model.inputs)
+        ranges = [f for f in model.declarations if isinstance(f, Function) and f.simple_name in ("begin", "end")]
         return Context(
-            model, settings, rules, hierarchy, traits, namespaces, types, report, left_out, ObjectiveC(model)
+            model, settings, rules, hierarchy, traits, namespaces, types, report, left_out, ObjectiveC(model), ranges
         )
 
     def admit(self, declaration: Declared) -> Rule:

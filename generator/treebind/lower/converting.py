@@ -56,6 +56,8 @@ def convert(context: Context, type_: Type) -> Conversion:
             return _class(context, type_, plain, rule)
         case Opaque(why="objective-c"):
             raise Skip("objective-c", f"it needs the Objective-C type `{plain.spelling}`")
+        case Opaque(why="unnamed-enum"):
+            return _unnamed_enum(plain.spelling)
         case FunctionType():
             raise function_pointer(type_)
         case _:
@@ -185,6 +187,21 @@ def _enum(context: Context, entry: Entry) -> Conversion:
         gives=python,
         rank=(Rank.CHARACTER,) if entry.kind == "strings" else (Rank.ENUM,),
         needs=frozenset({entry.key}),
+    )
+
+
+def _unnamed_enum(cpp: str) -> Conversion:
+    number = f"std::underlying_type_t<{cpp}>"
+    return Conversion(
+        category="scalar",
+        cpp=cpp,
+        accepts=Integer(32, True),
+        gives=Integer(32, True),
+        rank=(Rank.INTEGER, len(_INTEGER_ORDER)),
+        wire=number,
+        load=f"static_cast<{cpp}>({{}})",
+        cast=f"static_cast<{number}>({{}})",
+        nests=False,
     )
 
 

@@ -128,8 +128,20 @@ class _Declarer:
                         self._add_instance(
                             type_, (*scope, python_name(alias.simple_name, rule, context.settings, recase=False))
                         )
+                elif isinstance(type_, Named) and not rule.exclude:
+                    self._bring_out(alias, type_, scope)
             for template, _ in templates:
                 self._report_template(template)
+
+    def _bring_out(self, alias: Alias, type_: Named, scope: Path) -> None:
+        """`using Result = detail::Result;` makes the class public, under the alias's name."""
+        context = self._context
+        target = context.types.declaration(type_) if type_.kind in ("class", "enum") and not type_.parent else None
+        if not target or target.location.file not in context.model.inputs or context.types.enclosing_class(alias):
+            return
+        if context.namespaces.hidden_part(target.scope) and not context.types.enclosing_class(target):
+            name = python_name(alias.simple_name, context.rules.of(alias), context.settings, recase=False)
+            self._add(target, (*scope, name))
 
     def _is_circular(self, record: Record, scope: Path) -> bool:
         """A class cannot live inside its own subclass, and instances that name further instances must end somewhere."""

@@ -96,7 +96,7 @@ def _defaulted(call: Call, step: Step, is_omitting: bool) -> Step:
     taken = replace(
         taken,
         wire=f"tb::Defaulted<{taken.wire}>",
-        default=unknown_value(parameter.default),
+        default=unknown_value(call.context, parameter.default),
         default_code="Py_Ellipsis",
         omitted_call=omits,
         unconverted=False,

@@ -38,6 +38,7 @@ _ALSO_STORING = _set(
     "attach adopt append assign bind connect emplace enqueue insert install link listen prepend push subscribe "
     "use watch"
 )
+_FREEING = _set("free destroy delete dispose")
 _QUERIES = _set("get is has can num count find query")
 
 
@@ -129,4 +130,10 @@ def frees(function: str) -> bool:
     parts = words(function)
     measures = _SIZES | {"space", "slots", "list", "memory"}
     is_query = bool(_QUERIES.intersection(parts)) or (parts[-2:-1] == ("free",) and parts[-1] in measures - {"list"})
-    return bool({"free", "destroy", "delete", "dispose"}.intersection(parts)) and not is_query
+    return bool(_FREEING.intersection(parts)) and not is_query
+
+
+def after_freeing_verb(function: str) -> tuple[str, ...]:
+    """For a function that `frees`, the words that may say what."""
+    parts = words(function)
+    return parts[next(at for at, word in enumerate(parts) if word in _FREEING) + 1 :]

@@ -5,7 +5,7 @@ from contextlib import suppress
 from treebind.lower.context import Context
 from treebind.lower.conversion import Conversion
 from treebind.lower.converting import convert
-from treebind.lower.cpp_types import referent
+from treebind.lower.cpp_types import builtin_name, pointee, referent, std_name
 from treebind.lower.hierarchy import functions_of
 from treebind.lower.hints import is_array
 from treebind.lower.registry import Entry
@@ -20,8 +20,10 @@ def sources(context: Context, entry: Entry) -> list[Conversion]:
     """The types that convert to a class, the pickiest first."""
     if entry.key not in context.implicit_sources:
         found: dict[str, Conversion] = {}
-        if entry.kind == "class" and not context.hierarchy.is_abstract(entry.record):
-            for constructor in functions_of(entry.record, "constructor"):
+        is_value = entry.kind == "opaque" and context.traits.of_record(entry.record).move
+        if is_value or (entry.kind == "class" and not context.hierarchy.is_abstract(entry.record)):
+            constructors = functions_of(entry.record, "constructor")
+            for constructor in constructors if entry.kind == "class" else filter(_takes_text, constructors):
                 with suppress(Skip):
                     if source := _source(context, entry, constructor):
                         found.setdefault(source.wire or source.cpp, source)
@@ -32,6 +34,14 @@ def sources(context: Context, entry: Entry) -> list[Conversion]:
 def source_types(context: Context, entry: Entry) -> tuple[PyType, ...]:
     together = union(NONE, *(source.accepts or NONE for source in sources(context, entry)))
     return together.options[:-1] if isinstance(together, Union) else ()
+
+
+def _takes_text(constructor: Function) -> bool:
+    """Only these convert to a class from another header, such as a library's own string or string view."""
+    first = constructor.parameters[0].type if constructor.parameters else constructor.result
+    target = pointee(first)
+    is_pointer = target is not None and builtin_name(target) == "char" and is_const(target)
+    return is_pointer or std_name(referent(first)) == "string_view"
 
 
 def _source(context: Context, entry: Entry, constructor: Function) -> Conversion | None:

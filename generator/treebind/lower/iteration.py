@@ -30,6 +30,7 @@ from treebind.model.types import (
     Pointer,
     Reference,
     Type,
+    is_const,
     qualified,
     unaliased,
     unqualified,
@@ -42,6 +43,8 @@ def add_iteration(scope: Scope, entry: Entry, methods: Sequence[cpp.Function]) -
     """Adds `__iter__` and `__len__`. Returns the methods that they replace."""
     context = scope.context
     begins, ends = nullary(methods, "begin"), nullary(methods, "end")
+    if not begins or not ends:
+        begins, ends = (_free_functions(context, entry, name) for name in ("begin", "end"))
     if not begins or not ends or context.rules.of(begins[0]).exclude:
         return []
     try:
@@ -63,6 +66,19 @@ def add_iteration(scope: Scope, entry: Entry, methods: Sequence[cpp.Function]) -
     ]:
         scope.add(method("__len__", [f"{entry.cpp}& self"], ["return self.size();"], INT, origin(sizes[0])))
     return [*begins, *ends]
+
+
+def _free_functions(context: Context, entry: Entry, name: str) -> list[cpp.Function]:
+    """Those that a range-based `for` would find by their argument, the non-const one first."""
+    candidates = (*entry.record.friends, *context.range_functions)
+    found = [
+        function
+        for function in candidates
+        if function.simple_name == name and function.scope == entry.record.scope and function.template is None
+        if [unqualified(referent(parameter.type)) for parameter in function.parameters] == [entry.type]
+        if isinstance(declared := unaliased(function.parameters[0].type), Reference) and not declared.rvalue
+    ]
+    return sorted(found, key=lambda function: is_const(referent(function.parameters[0].type)))
 
 
 def _item(context: Context, iterator: Type) -> tuple[Output, Needs] | None:

@@ -4,7 +4,7 @@
   to text or numbers, it keeps those arguments too.
 - A constructor keeps its class arguments, and its text and buffers if the class can point to them.
 - A function named like a setter has its receiver keep the objects that are passed by pointer.
-- A function named with `inplace` or `ref` pins its buffers, and one named like a destructor invalidates its handle.
+- A function named with `inplace` or `ref` pins its buffers, and one named like a destructor invalidates what it frees.
 """
 
 from typing import Literal
@@ -16,8 +16,8 @@ from treebind.lower.cpp_types import builtin_name, class_in, pointee, referent, 
 from treebind.lower.naming import words
 from treebind.lower.steps import Call, Output, Step
 from treebind.lower.traits import self_parameter
-from treebind.model.declarations import Record, Variable
-from treebind.model.types import Named, Type, is_const, unaliased
+from treebind.model.declarations import Function, Record, Variable
+from treebind.model.types import Named, Pointer, Type, is_const, unaliased
 from treebind.surface.glue import Ties
 
 _OBJECTS = ("reference", "pointer", "handle", "view", "smart")
@@ -47,7 +47,7 @@ def plan_ties(call: Call, steps: list[Step], outputs: list[Output], owner: Recor
     retained = _retained(call, candidates, owner, guesses)
     if retainer == "forever" and any(output.borrows for output in outputs) and all(a.holds == "data" for a in retained):
         retainer = "result"
-    freed = _freed(call, arguments, guesses)
+    freed = _freed(call, arguments, guesses) + _freed_objects(call, arguments, guesses)
     positions = tuple(argument.position for argument in retained)
     return Ties(
         borrowed=tuple(borrowed), retained=positions, retainer=retainer if positions else 0, freed=freed
@@ -106,13 +106,15 @@ def _retained(call: Call, arguments: list[_Argument], owner: Record | None, gues
     def is_guessed(argument: _Argument) -> bool:
         if call.function.parameters[argument.step.index].pointer_use == "kept":
             # Text that is assigned to a std::string is copied.
-            return argument.holds == "pointer" or (argument.holds == "data" and (not owner or keeps_text(call, owner)))
+            is_object = argument.holds in ("pointer", "reference")
+            return is_object or (argument.holds == "data" and (not owner or keeps_text(call, owner)))
         if argument.holds == "data":
             is_buffer = argument.step.kind in ("buffer", "array")
             return (is_buffer and hints.pins_buffers(name)) or bool(stores and owner and keeps_text(call, owner))
         if argument.holds == "reference" and points:
-            is_mutable = not is_const(referent(call.function.parameters[argument.step.index].type))
-            return stores and (_is_polymorphic(call, argument) or (is_mutable and owner is not None))
+            target = referent(call.function.parameters[argument.step.index].type)
+            has_place = owner is not None and (not is_const(target) or _has_pointer_to(call, owner, target))
+            return stores and (has_place or _is_polymorphic(call, argument))
         return stores and (argument.holds == "pointer" or (argument.holds == "view" and points and owner is not None))
 
     if call.rule.keep_alive is not None:
@@ -131,8 +133,23 @@ def keeps_text(call: Call, record: Record) -> bool:
             return std_name(plain).endswith(("string_view", "span")) or any(map(is_view, type_arguments(plain)))
         return target is not None and is_const(target) and bool(builtin_name(target))
 
+    return any(map(is_view, _field_types(call, record)))
+
+
+def _has_pointer_to(call: Call, record: Record, target: Type) -> bool:
+    def points(type_: Type) -> bool:
+        plain = unaliased(type_)
+        if isinstance(plain, Named) and std_name(plain):
+            is_wrapper = std_name(plain) == "reference_wrapper"
+            return any(points(Pointer(part) if is_wrapper else part) for part in type_arguments(plain))
+        return isinstance(plain, Pointer) and class_in(plain) == class_in(target)
+
+    return any(map(points, _field_types(call, record)))
+
+
+def _field_types(call: Call, record: Record) -> list[Type]:
     records = [record, *(parent for _, parent in call.context.hierarchy.ancestors(record))]
-    return any(isinstance(m, Variable) and not m.static and is_view(m.type) for each in records for m in each.members)
+    return [m.type for each in records for m in each.members if isinstance(m, Variable) and not m.static]
 
 
 def _freed(call: Call, arguments: list[_Argument], guesses: list[str]) -> tuple[int, ...]:
@@ -144,13 +161,37 @@ def _freed(call: Call, arguments: list[_Argument], guesses: list[str]) -> tuple[
         return ()
     if len(arguments) > 1:
         # `pool_free(pool, index)` frees something in the pool, and `free_node(tree, node)` the node.
-        verb = next(at for at, word in enumerate(name) if word in ("free", "destroy", "delete", "dispose"))
-        subject = set(name[verb + 1 :] or name[verb - 1 : verb])
+        after = hints.after_freeing_verb(call.function.simple_name)
+        subject = set(after or name[-2:-1])
         matching = [a for a in handles if subject & {*words(a.name), *_type_words(call, a)[-1:]}]
         only_flags = all(a.holds == "handle" or {"flags", "force", "options"} & set(words(a.name)) for a in arguments)
-        handles = matching[-1:] if name[verb + 1 :] or len(handles) > 1 or only_flags else []
+        handles = matching[-1:] if after or len(handles) > 1 or only_flags else []
     guesses += [f"`{argument.name}` is unusable after the call" for argument in handles]
     return tuple(argument.position for argument in handles)
+
+
+def _freed_objects(call: Call, arguments: list[_Argument], guesses: list[str]) -> tuple[int, ...]:
+    """Objects that an inline body deletes, or that go to the destructor of a C type."""
+    if call.rule.consumes is not None:
+        return ()
+    objects = [argument for argument in arguments if argument.step.kind == "object" and argument.holds == "pointer"]
+    freed = [a for a in objects if call.function.parameters[a.step.index].pointer_use == "freed"]
+    if not freed and len(call.function.parameters) == len(objects) == 1 and _is_c_destructor(call, objects[0]):
+        freed = objects
+    guesses += [f"`{argument.name}` is unusable after the call" for argument in freed]
+    return tuple(argument.position for argument in freed)
+
+
+def _is_c_destructor(call: Call, argument: _Argument) -> bool:
+    """`node_free` is one if some function hands out nodes. Otherwise it frees only what is inside one."""
+    function = call.function
+    if function.kind != "function" or function.defined or not hints.frees(function.simple_name):
+        return False
+    if not set(hints.after_freeing_verb(function.simple_name)) <= set(_type_words(call, argument)):
+        return False
+    named = class_in(function.parameters[0].type)
+    results = (pointee(each.result) for each in call.context.model.declarations if isinstance(each, Function))
+    return any(made and not is_const(made) and class_in(made) == named for made in results)
 
 
 def _type_words(call: Call, argument: _Argument) -> tuple[str, ...]:

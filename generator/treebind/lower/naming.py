@@ -10,6 +10,8 @@ from treebind.config.settings import Settings
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|\d+")
 _WORD_BOUNDARY = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z\d])(?=[A-Z][a-z])")
+PYTHONS_OWN = frozenset({*dir(object), "__dict__", "__module__", "__name__", "__qualname__", "__weakref__"})
+"""Attributes that a class or module cannot do without."""
 
 
 @cache

@@ -1,7 +1,8 @@
 """Chooses among the functions that share a Python name, and puts them in the order in which they are tried.
 
 Overloads that Python cannot tell apart form a group, of which one is bound: the one with the most outputs. Twins that
-differ only in constness or in how they take text are served by it. If several have the most outputs, none is bound.
+differ only in constness or in how they take text are served by it. If several have the most outputs, those are
+skipped, and the choice is made among the rest.
 """
 
 from collections.abc import Iterable
@@ -88,8 +89,10 @@ def _choose(context: Context, path: Path, group: list[Binding]) -> Iterable[Bind
     ]
     rivals = [other for other in others if not any(other is twin for twin in twins)]
     if _outputs(best) and any(_outputs(rival) == _outputs(best) for rival in rivals):
-        for binding in group:
+        for binding in (each for each in group if _outputs(each) == _outputs(best)):
             _skip(context, binding, "ambiguous-overload", "another overload differs only in the types of its outputs")
+        if simpler := [binding for binding in group if _outputs(binding) < _outputs(best)]:
+            yield from _choose(context, path, simpler)
         return
     for rival in rivals:
         if rival.function.simple_name != best.function.simple_name:

@@ -20,6 +20,7 @@ from treebind.lower.steps import Step
 from treebind.model.declarations import Function
 from treebind.model.types import Pointer, Reference, Type, is_const, unaliased, unqualified
 from treebind.surface.glue import Needs, Override
+from treebind.surface.items import Hook
 
 _FORMATS = {
     (8, True): "b",
@@ -36,6 +37,7 @@ class Trampoline(Struct, frozen=True):
     name: str
     overrides: tuple[Override, ...]
     needs: Needs
+    hooks: tuple[Hook, ...]
 
 
 def override_name(context: Context, function: Function) -> str | None:
@@ -66,26 +68,30 @@ def plan_trampoline(context: Context, entry: Entry) -> Trampoline | None:
         d.final for d in functions_of(record, "destructor")
     ):
         return None
-    overrides, needs = [], frozenset[str]()
+    overrides, needs, hooks = [], frozenset[str](), set()
     for virtual in virtuals:
         try:
-            override, used = _override(context, entry, virtual)
+            override, binding = _override(context, entry, virtual)
         except Skip:
             if virtual.function.pure:
                 return None
             continue
         if override:
             overrides.append(override)
-            needs |= used
+        if override and binding:
+            needs |= binding.overload.glue.needs if binding.overload.glue else set()
+            if virtual.function.access != "public":
+                hooks.add(Hook(override.python_name, len(binding.overload.parameters), virtual.function.pure))
     if not overrides and not context.hierarchy.is_abstract(record):
         return None
-    return Trampoline("_".join(("Py", *entry.path)), tuple(overrides), needs)
+    return Trampoline("_".join(("Py", *entry.path)), tuple(overrides), needs, tuple(sorted(hooks)))
 
 
-def _override(context: Context, entry: Entry, virtual: Virtual) -> tuple[Override | None, Needs]:
+def _override(context: Context, entry: Entry, virtual: Virtual) -> tuple[Override | None, Binding | None]:
+    """The binding is the Python signature, if Python can override the method."""
     function, spell = virtual.function, context.types.spell
     if function.final or function.deleted or function.variadic or not (function.pure or virtual.reachable):
-        return None, frozenset()
+        return None, None
     names = [f"a{index}" for index in range(len(function.parameters))]
     parameters = ", ".join(
         spell(parameter.type, name) for parameter, name in zip(function.parameters, names, strict=True)
@@ -102,14 +108,13 @@ def _override(context: Context, entry: Entry, virtual: Virtual) -> tuple[Overrid
         declaration = f"auto {callee}({parameters}){qualifiers} -> {spell(function.result)}"
     name = override_name(context, function)
     to_python: tuple[str, ...] = ()
-    needs: Needs = frozenset()
+    binding = None
     if name:
         try:
             binding = bind_call(context, function, Site(owner=entry))
             to_python = _to_python(context, binding)
-            needs = binding.overload.glue.needs if binding.overload.glue else needs
         except Skip:
-            name = None
+            name = binding = None
     if not function.pure:
         forwarded = ", ".join(f"std::forward<decltype({each})>({each})" for each in names)
         this = "std::move(*this)." if function.ref_qualifier == "&&" else ""
@@ -117,14 +122,14 @@ def _override(context: Context, entry: Entry, virtual: Virtual) -> tuple[Overrid
     else:
         otherwise = f"tb::raise_not_overridden({string_literal(function.name)});"
     if not name and not function.pure:
-        return None, needs
+        return None, None
     return Override(
         declaration=declaration,
         python_name=name or "",
         to_python=to_python,
         otherwise=otherwise,
         noexcept=function.noexcept,
-    ), needs
+    ), binding
 
 
 def _to_python(context: Context, binding: Binding) -> tuple[str, ...]:

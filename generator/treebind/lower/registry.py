@@ -13,7 +13,7 @@ from treebind.lower.namespaces import Namespaces, Path
 from treebind.lower.naming import identifier, python_name, unique
 from treebind.lower.rulebook import Rulebook
 from treebind.lower.skip import Skip
-from treebind.model.declarations import Declared, Enum, Record, Variable
+from treebind.model.declarations import Alias, Declared, Enum, Record, Variable
 from treebind.model.spelling import spell
 from treebind.model.types import Builtin, Named, Opaque, Type, ValueArgument, unqualified
 from treebind.model.unit import Model
@@ -102,7 +102,8 @@ class Registry:
         outer = type_.parent or self.enclosing_class(declaration)
         name = f"{self.spell(outer)}::{own}" if outer else "::" + spell(Named(type_.name, type_.args))
         if isinstance(declaration, Record) and declaration.unnamed:
-            name = f"std::remove_all_extents_t<decltype({name})>"
+            is_alias = any(isinstance(each, Alias) for each in self._model.find(type_.name))
+            name = f"::treebind::Innermost<{name if is_alias else f'decltype({name})'}>"
         elif declaration and (keyword := self._model.elaboration(type_)):
             # `struct stat` needs its keyword, since the function `stat` hides it.
             name = f"::treebind::Same<{keyword}{name}>"

@@ -53,7 +53,9 @@ class Report:
     def skipped(self, declaration: Declared, skip: Skip) -> None:
         """Also skips what is inside it."""
         for part in public_parts(declaration):
-            if (key := _key(part)) not in self._outcomes:
+            earlier = self._outcomes.get(key := _key(part))
+            # A hidden declaration is met again if a using-declaration or an alias brings it out.
+            if earlier is None or earlier.reason == "hidden-namespace":
                 self._put(key, part, None, skip, (), declaration.name)
 
     def _put(

@@ -55,6 +55,10 @@ def as_output(
         return Output(f"tb::owned({value})", python, borrows=True)
     if is_local and conversion.category not in ("scalar", "text", "pointer", "handle", "address"):
         value = f"std::move({value})"
+    if conversion.category == "smart" and std_name(type_) == "unique_ptr" and not _has_custom_deleter(type_):
+        return Output(f"tb::handed_over({value})", python)
+    if conversion.category == "callback":
+        return Output(value, python, borrows=True)  # It may have captured `this` or an argument.
     borrows = conversion.borrows and bool(conversion.needs) and conversion.category != "custom"
     views_data = borrows and conversion.has_objects and context.traits.of(type_).points_to_data
     return Output(fill(conversion.cast, value), python, borrows, views_data)

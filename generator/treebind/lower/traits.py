@@ -69,7 +69,8 @@ _STD = {
     )
     for name in names.split()
 }
-_IN_PLACE = frozenset({"array", "pair", "tuple"})
+IN_PLACE = frozenset({"array", "pair", "tuple", "optional", "variant"})
+"""Standard types that hold their parts inside themselves."""
 
 
 class TraitTable:
@@ -106,10 +107,10 @@ class TraitTable:
             return Traits(points_to_objects=True)
         parts = [self.of(argument) for argument in type_arguments(type_)]
         together = reduce(Traits.__and__, parts, _PLAIN)
-        if name in _IN_PLACE:
-            return together
         if name in ("optional", "variant"):
             return replace(together, default=name == "optional" or not parts or parts[0].default)
+        if name in IN_PLACE:
+            return together
         return replace(together, default=True, move=True, assign=together.copy and together.assign)
 
     def of_record(self, record: Record, *, as_base: bool = False) -> Traits:
@@ -154,7 +155,7 @@ class TraitTable:
         defaults = [f for f in constructors if all(p.default for p in f.parameters) or _takes_only_a_pack(f)]
         inherits = any(isinstance(member, Using) and member.constructors for member in record.members)
 
-        copy = works(copies, members.copy) if copies else members.copy and not declares_move
+        copy = works([*filter(reads_only, copies)], members.copy) if copies else members.copy and not declares_move
         copy = copy and self._may_copy_arguments(record)
         moves_implicitly = not (copies or copy_assignments or destructors or declares_move)
         has_destructor = any(not f.defaulted for f in destructors)
@@ -165,7 +166,7 @@ class TraitTable:
             else members.default,
             copy=copy,
             move=works(moves, members.move) if moves else members.move if moves_implicitly else copy,
-            assign=works(copy_assignments, members.assign)
+            assign=works([*filter(reads_only, copy_assignments)], members.assign)
             if copy_assignments
             else members.assign and not declares_move,
             destroy=works(destructors, members.destroy) if destructors else members.destroy,
@@ -200,6 +201,12 @@ def self_parameter(function: Function, record: Record) -> str:
     if not isinstance(target, Named) or target.name != record.name:
         return ""
     return "move" if isinstance(declared, Reference) and declared.rvalue else "copy"
+
+
+def reads_only(copying: Function) -> bool:
+    """False for `T(T&)`, which cannot copy a constant or a temporary."""
+    declared = unaliased(copying.parameters[0].type)
+    return not isinstance(declared, Reference) or is_const(declared.target)
 
 
 def _takes_only_a_pack(function: Function) -> bool:

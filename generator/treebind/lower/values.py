@@ -6,6 +6,7 @@ from treebind.lower.context import Context
 from treebind.lower.conversion import Conversion
 from treebind.lower.enums import members_of
 from treebind.lower.literals import literal
+from treebind.lower.normalising import normalised
 from treebind.model.declarations import Constant, Expression
 from treebind.surface.items import Value
 from treebind.surface.types import BOOL, NONE, STR, Integer, PyType, Real, Union
@@ -64,5 +65,5 @@ def _as(python: PyType, value: Constant, is_scalar: bool) -> Constant | None:
     return chr(int(value)) if python == STR and is_scalar and 0 < value < 128 else None
 
 
-def unknown_value(expression: Expression) -> Value:
-    return Value(code=expression.code or expression.text)
+def unknown_value(context: Context, expression: Expression) -> Value:
+    return Value(code=normalised(context.model, expression))

@@ -11,6 +11,8 @@ from treebind.model.types import Named, Type
 
 Access = Literal["public", "protected", "private"]
 Constant = bool | int | float | str
+PointerUse = Literal["", "one", "many", "kept", "freed"]
+"""Only follows it, reaches other items through it, stores it, or deletes its target."""
 
 
 class Expression(Struct, frozen=True):
@@ -75,8 +77,8 @@ class Parameter(Struct, frozen=True):
     default: Expression | None = None
     read_by_body: bool = False
     """Whether an inline body reads the value that this pointer or reference refers to before it assigns to it."""
-    pointer_use: Literal["", "one", "many", "kept"] = ""
-    """What an inline body does with this pointer: only follows it, indexes it, or stores it. Empty if unknown."""
+    pointer_use: PointerUse = ""
+    """What an inline body does with this pointer, or with this reference's address. Empty if unknown."""
 
 
 class Function(Declared, frozen=True, kw_only=True):

@@ -91,7 +91,7 @@ class Opaque(Struct, frozen=True, cache_hash=True):
     """A type that is known only by its spelling: an undeduced `decltype`, a dependent name, an Objective-C type."""
 
     spelling: str
-    why: Literal["decltype", "dependent", "objective-c", "unreadable"]
+    why: Literal["decltype", "dependent", "objective-c", "unnamed-enum", "unreadable"]
     const: bool = False
     volatile: bool = False
 

@@ -73,15 +73,19 @@ def read_body(cursor: Cursor, head: Head, signature: Signature) -> Words | None:
     cursor.index = cursor.after_group(cursor.index)
     while guarded and cursor.accept("catch") and cursor.word == "(":
         cursor.index = cursor.after_group(cursor.after_group(cursor.index))
+    body = tuple(cursor.words[start : cursor.index])
     needed = (
         "constexpr" in head.specifiers
         or is_auto(signature.result)
         or is_decltype_auto(signature.result)
-        or any(map(_may_be_output, signature.parameters))
+        or any(_shows_use_of(parameter, body) for parameter in signature.parameters)
     )
-    return tuple(cursor.words[start : cursor.index]) if needed else ()
+    return body if needed else ()
 
 
-def _may_be_output(parameter: ParameterSyntax) -> bool:
+def _shows_use_of(parameter: ParameterSyntax, body: Words) -> bool:
+    """A constant reference matters only if its address is taken."""
     type_ = parameter.type.target if isinstance(parameter.type, Qualified) else parameter.type
-    return isinstance(type_, ReferenceTo | PointerTo) and not isinstance(type_.target, Qualified)
+    if isinstance(type_, ReferenceTo) and isinstance(type_.target, Qualified):
+        return "&" in body or "addressof" in body
+    return isinstance(type_, ReferenceTo | PointerTo)

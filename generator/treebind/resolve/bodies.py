@@ -1,8 +1,8 @@
 """The little that is read of a function's body."""
 
 from collections.abc import Callable, Iterator
-from typing import Literal
 
+from treebind.model.declarations import PointerUse
 from treebind.parse.grammar import name_start
 from treebind.parse.tokens import (
     CLOSERS,
@@ -17,6 +17,10 @@ from treebind.parse.tokens import (
 )
 
 _REPLACING = frozenset((access, method) for access in (".", "->") for method in ("clear", "assign"))
+_INSERTING = frozenset({"push", "push_back", "push_front", "emplace", "emplace_back", "emplace_front", "insert"})
+_BULK = frozenset(
+    {"memset", "memcpy", "memmove", "memcmp", "bzero", "fill", "fill_n", "copy", "copy_n", "fread", "fwrite"}
+)
 _AFTER_DECLARED_NAME = ("=", ";", "{", "(", ":", ",", "[")
 
 
@@ -90,44 +94,85 @@ def reads_before_writing(body: Words, name: str, pointer: bool, callee_reads: Pa
     return False
 
 
-def pointer_use(body: Words, name: str) -> Literal["", "one", "many", "kept"]:
-    """Whether the body only follows a pointer, reaches other items through it, or stores it."""
-    uses = set()
-    for index in range(1, len(body) - 1):
-        before, after = body[index - 1], body[index + 1]
-        if body[index] != name or before in (".", "->", "::"):
-            continue
-        if after == "[":
-            uses.add("one" if body[index + 2 : index + 4] == ("0", "]") else "many")
-        elif after in ("++", "--") or (
-            before != "*" and (after in ("+", "+=") or (before in ("++", "+") and after != "->"))
-        ):
-            uses.add("many")
-        elif (
-            before == "*"
-            or after in ("->", "?", "&&", "==", "!=")
-            or before == "!"
-            or body[index - 2 : index] == ("if", "(")
-        ):
-            uses.add("one")
-        else:
-            is_local = index > 2 and body[index - 3] in ("*", "auto")
-            uses.add("kept" if before == "=" and after == ";" and not is_local else "")
-    ranked: tuple[Literal["many", "kept", "", "one"], ...] = ("many", "kept", "", "one")
+def pointer_use(body: Words, name: str, is_scalar: bool) -> PointerUse:
+    """The most consequential thing that the body does with a pointer."""
+    uses = {_use_at(body, index, is_scalar) for index in _mentions(body, name)}
+    ranked: tuple[PointerUse, ...] = ("many", "kept", "freed", "", "one")
     return next((use for use in ranked if use in uses), "")
+
+
+def keeps_address(body: Words, name: str) -> bool:
+    """Whether the body stores the address of a reference."""
+    for index in _mentions(body, name):
+        if body[index - 1] == "&" and _is_stored(body, index - 1, index + 1):
+            return True
+        if body[index - 2 : index] == ("addressof", "(") and _is_stored(body, name_start(body, index - 1), index + 2):
+            return True
+    return False
+
+
+def _mentions(body: Words, name: str) -> Iterator[int]:
+    return (at for at in range(1, len(body) - 1) if body[at] == name and body[at - 1] not in (".", "->", "::"))
+
+
+def _use_at(body: Words, index: int, is_scalar: bool) -> PointerUse:
+    before, after = body[index - 1], body[index + 1]
+    if after == "[":
+        return "one" if body[index + 2 : index + 4] == ("0", "]") else "many"
+    if after in ("++", "--") or (before != "*" and (after in ("+", "+=") or (before in ("++", "+") and after != "->"))):
+        return "many"
+    if before in ("*", "!") or after in ("->", "?", "&&", "==", "!=") or body[index - 2 : index] == ("if", "("):
+        return "one"
+    if _is_stored(body, index, index + 1):
+        return "kept"
+    callee = _callee_around(body, index, index + 1)
+    if (before, after) == ("delete", ";") or (callee == "free" and after == ")"):
+        return "freed"
+    return "many" if is_scalar and callee in _BULK and not _is_sized_for_one(body, index) else ""
+
+
+def _is_stored(body: Words, start: int, end: int) -> bool:
+    """Whether `body[start:end]` is assigned to something that is no new local, or is put into a container."""
+    if (body[start - 1], *body[end : end + 1]) == ("=", ";"):
+        return not (start > 2 and body[start - 3] in ("*", "auto"))
+    return _callee_around(body, start, end) in _INSERTING
+
+
+def _is_sized_for_one(body: Words, index: int) -> bool:
+    """Whether a bulk call ends in the size of one scalar: `sizeof *p`, `sizeof(int)`, or `sizeof x` after `&x`."""
+    rest = [word for word in body[index : find_outside(body, (")",), index)] if word not in ("(", ")")]
+    if "sizeof" not in rest or rest[rest.index("sizeof") - 1] != ",":
+        return False
+    operand = rest[rest.index("sizeof") + 1 :]
+    is_type = all(word in FUNDAMENTAL or word.endswith("_t") for word in operand)
+    return (
+        is_type or operand == ["*", body[index]] or (len(operand) == 1 and "&" in body[max(index - 3, 0) : index + 3])
+    )
+
+
+def _callee_around(body: Words, start: int, end: int) -> str:
+    """The last name of the function or method of which `body[start:end]` is a whole argument."""
+    opener = _opener_before(body, start, end)
+    return body[opener - 1] if opener else ""
 
 
 def _call_around(body: Words, start: int, end: int) -> tuple[Words, int] | None:
     """The function, and the position, of which `body[start:end]` is a whole argument."""
-    if body[start - 1] not in ("(", ",") or body[end : end + 1] not in ((")",), (",",)):
+    opener = _opener_before(body, start, end)
+    first = name_start(body, opener) if opener else opener
+    if first == opener or body[first] == "assert" or body[first].startswith("__builtin"):
         return None
+    member = body[first - 1] in (".", "->") and body[first - 2] != "this"
+    return () if member else body[first:opener], len(split_commas((*body[opener + 1 : start], "?"))) - 1
+
+
+def _opener_before(body: Words, start: int, end: int) -> int:
+    """Where the parentheses open of which `body[start:end]` is a whole item, or 0."""
+    if body[start - 1] not in ("(", ",") or body[end : end + 1] not in ((")",), (",",)):
+        return 0
     depth = 0
     for opener in range(start - 1, max(start - 400, 0), -1):
         depth += (body[opener] in CLOSERS) - (body[opener] in OPENERS)
         if depth < 0:
-            first = name_start(body, opener)
-            if body[opener] != "(" or first == opener or body[first] == "assert" or body[first].startswith("__builtin"):
-                return None
-            member = body[first - 1] in (".", "->") and body[first - 2] != "this"
-            return () if member else body[first:opener], len(split_commas((*body[opener + 1 : start], "?"))) - 1
-    return None
+            return opener if body[opener] == "(" else 0
+    return 0

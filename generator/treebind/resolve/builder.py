@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, Literal, TypedDict
+from typing import TYPE_CHECKING, Any, TypedDict
 
 from treebind.diagnostics import Location
 from treebind.model.declarations import (
@@ -19,13 +19,14 @@ from treebind.model.declarations import (
     Function,
     Macro,
     Parameter,
+    PointerUse,
     Record,
     TemplateParameter,
     Unreadable,
     Using,
     Variable,
 )
-from treebind.model.types import FunctionType, Named, Pointer, Type, unaliased, unqualified
+from treebind.model.types import Builtin, FunctionType, Named, Pointer, Reference, Type, unaliased, unqualified
 from treebind.parse.syntax import (
     AliasSyntax,
     ClassSyntax,
@@ -40,7 +41,7 @@ from treebind.parse.syntax import (
 )
 from treebind.parse.tokens import TooDeepError, Words, is_name, join, tokenize
 from treebind.resolve import arithmetic
-from treebind.resolve.bodies import pointer_use
+from treebind.resolve.bodies import keeps_address, pointer_use
 from treebind.resolve.classes import is_constrained_type, placeholders
 from treebind.resolve.docs import NO_DOC, Comments
 from treebind.resolve.qualify import qualified_code
@@ -366,10 +367,14 @@ def _is_own_friend(syntax: FunctionSyntax) -> bool:
     return syntax.qualifier is None and syntax.arguments is None
 
 
-def _pointer_use(definition: Entity, index: int, type_: Type) -> Literal["", "one", "many", "kept"]:
+def _pointer_use(definition: Entity, index: int, type_: Type) -> PointerUse:
     body = definition.syntax.body if isinstance(definition.syntax, FunctionSyntax) else None
-    parameter = _nth_parameter(definition, index) if body and isinstance(unaliased(type_), Pointer) else None
-    return pointer_use(body, parameter.name) if body and parameter and parameter.name else ""
+    parameter, plain = _nth_parameter(definition, index), unaliased(type_)
+    if not (body and parameter and parameter.name):
+        return ""
+    if isinstance(plain, Pointer):
+        return pointer_use(body, parameter.name, isinstance(unaliased(plain.target), Builtin))
+    return "kept" if isinstance(plain, Reference) and keeps_address(body, parameter.name) else ""
 
 
 def _nth_parameter(entity: Entity, index: int) -> ParameterSyntax | None:

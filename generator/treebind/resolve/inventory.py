@@ -20,6 +20,9 @@ def own_entities(resolver: Resolver) -> Iterator[Entity]:
         elif isinstance(scope, Namespace):
             if not scope.anonymous:
                 yield entity
+            elif syntax.name and not isinstance(syntax, UsingSyntax):
+                message = f"skipped '{syntax.name}': it is in an anonymous namespace, so each source file has its own"
+                resolver.diagnostics.note("anonymous-namespace", message, entity.location)
         elif isinstance(scope, ClassScope) and isinstance(syntax, TagSyntax) and not scope.entity.is_input:
             yield entity  # The class that it is nested in is not the inputs', and so does not list it.
 

@@ -47,6 +47,7 @@ from treebind.resolve.arithmetic import INT, smallest_type
 from treebind.resolve.identity import is_dependent
 from treebind.resolve.qualify import qualified_code
 from treebind.resolve.scopes import (
+    END,
     Bindings,
     ClassScope,
     Entity,
@@ -252,8 +253,12 @@ class Types:
             if not isinstance(syntax, TagSyntax):
                 return Opaque(scope.qualify(syntax.name), "unreadable")
             if isinstance(syntax, EnumSyntax) and syntax.unnamed:
-                first = scope.qualify(syntax.enumerators[0].name) if syntax.enumerators else "0"
-                return Opaque(f"decltype({first})", "decltype")
+                first = (
+                    qualified_code(self.resolver, (syntax.enumerators[0].name,), scope, END)
+                    if syntax.enumerators
+                    else None
+                )
+                return Opaque(f"decltype({first or 0})", "unnamed-enum" if first else "decltype")
             name = scope.qualify(syntax.name or syntax.handle)
             entity.type = Named(name, None, "enum" if isinstance(syntax, EnumSyntax) else "class", scope.instance)
             self.resolver.classes.remember(entity.type, scope, syntax.handle or syntax.name)

@@ -50,10 +50,19 @@ class Values:
         found = self.evaluate(words, scope, at, search).type
         if found is not None and words[0] == "(" and len(words) == 3 and is_name(words[1]):
             return Reference(referred(found))
-        if found is not None and len(words) == 1 and is_name(words[0]):  # The type as declared, const method or not.
-            entities = self.resolver.lookup.name(Name((Part(words[0]),)), scope, at, types=False, search=False)
-            return self.of_entities(entities, None).type if isinstance(entities, list) else found
-        return found
+        rooted = words[:1] == ("::",)
+        names = words[rooted::2]
+        if found is None or not all(map(is_name, names)) or set(words[rooted + 1 :: 2]) - {"::"}:
+            return found
+        entities = self.resolver.lookup.name(
+            Name(tuple(map(Part, names)), rooted), scope, at, types=False, search=False
+        )
+        if not isinstance(entities, list):
+            return found
+        if isinstance(enum := entities[0].scope, EnumScope) and enum.syntax.unnamed:
+            return self.types.of_tag(enum.entity)
+        # The type as declared, const method or not.
+        return self.of_entities(entities, None).type if len(words) == 1 else found
 
     def initial(self, words: Words, type_: Type, scope: Scope, at: int) -> Value:
         """The value that an initialiser gives to an object of a type."""

@@ -78,6 +78,8 @@ class Attribute(Struct, frozen=True, kw_only=True):
     static: bool = False
     value: Value | None = None
     """Set for a constant whose value is known, exported enum members included."""
+    initial: Value | None = None
+    """What a field's initialiser gives it."""
     doc: str = ""
     deprecated: str | None = None
     origin: Origin | None = None
@@ -102,6 +104,14 @@ class Enum(Struct, frozen=True, kw_only=True):
     glue: EnumGlue | None = None
 
 
+class Hook(Struct, frozen=True, order=True):
+    """A virtual method that is not public: Python cannot call it, but can override it."""
+
+    name: str
+    arity: int
+    pure: bool = False
+
+
 class Class(Struct, frozen=True, kw_only=True):
     """A class. A `dict` one exists at run time as a `TypedDict` of its attributes."""
 
@@ -115,6 +125,8 @@ class Class(Struct, frozen=True, kw_only=True):
     final: bool = False
     converts_from: tuple[PyType, ...] = ()
     """What converts to it implicitly. Parameter types already include these."""
+    hooks: tuple[Hook, ...] = ()
+    """Inherited ones too."""
     doc: str = ""
     deprecated: str | None = None
     origin: Origin | None = None

@@ -21,6 +21,7 @@ from treebind.surface.items import (
     Enum,
     EnumMember,
     Function,
+    Hook,
     Item,
     Module,
     Origin,
@@ -100,6 +101,7 @@ class _Writer:
                     accepts=item.accepts and self.type(item.accepts),
                     static=item.static,
                     value=_value_row(item.value),
+                    initial=_value_row(item.initial),
                     deprecated=item.deprecated is not None,
                 )
             case Class():
@@ -109,6 +111,7 @@ class _Writer:
                     disabled=sorted(item.disabled),
                     final=item.final,
                     converts_from=sorted(map(self.type, item.converts_from)),
+                    hooks=[_present(name=hook.name, arity=hook.arity, pure=hook.pure) for hook in item.hooks],
                     deprecated=item.deprecated is not None,
                 )
             case _:
@@ -265,6 +268,7 @@ class _Reader:
                     accepts=self.type(_field(row, "accepts", str)) if "accepts" in row else None,
                     static=_field(row, "static", bool, False),
                     value=_read_value(row, "value"),
+                    initial=_read_value(row, "initial"),
                     deprecated=_deprecation(row),
                     origin=origin,
                 )
@@ -276,6 +280,7 @@ class _Reader:
                     disabled=_strings(row, "disabled"),
                     final=_field(row, "final", bool, False),
                     converts_from=tuple(map(self.type, _strings(row, "converts_from"))),
+                    hooks=tuple(map(_read_hook, _field(row, "hooks", list, []))),
                     deprecated=_deprecation(row),
                     origin=origin,
                 )
@@ -313,6 +318,10 @@ class _Reader:
         if isinstance(type_, Own):
             self.mentioned.add(type_.path)
         return type_
+
+
+def _read_hook(row: Row) -> Hook:
+    return Hook(_field(row, "name", str), _field(row, "arity", int), _field(row, "pure", bool, False))
 
 
 def _read_value(owner: Mapping[str, Any], key: str) -> Value | None:

@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <ostream>
 #include <string>
 #include <vector>
@@ -201,6 +202,41 @@ struct OnTheStack {
 
 template <class T>
 struct Unnamed {};
+
+typedef struct {
+  int depth;
+} *Pointed, Rows[1];
+inline int depth_of(Pointed item) { return item->depth; }
+
+struct Fixed {
+  const int id = 4;
+};
+struct Greedy {
+  Greedy() = default;
+  Greedy(Greedy& other) : copies(++other.copies) {}
+  int copies = 0;
+};
+struct Awkward {
+  std::optional<Fixed> fixed = Fixed{};
+  Greedy greedy;
+  enum { kOff, kOn } state = kOn;
+  int __class__ = 2;
+};
+inline bool is_on(decltype(Awkward::kOn) state) { return state == Awkward::kOn; }
+
+struct Bag {
+  std::vector<int> held{1, 2};
+};
+inline std::vector<int>::iterator begin(Bag& bag) { return bag.held.begin(); }
+inline std::vector<int>::iterator end(Bag& bag) { return bag.held.end(); }
+
+namespace detail {
+struct Verdict {
+  int score() const { return 5; }
+};
+}  // namespace detail
+using Outcome = detail::Verdict;
+inline Outcome judge() { return {}; }
 
 }  // namespace classes
 

@@ -136,4 +136,7 @@ struct Id {
 /// @treebind reuse_result
 inline Id current_id(int value) { return {value}; }
 
+inline Piece rest_of(Piece piece) { return piece.first + 1; }
+inline char head_of(const Piece& piece) { return *piece.first; }
+
 }  // namespace configured

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -98,5 +99,30 @@ struct Holder {
 struct Shared : std::enable_shared_from_this<Shared> {
   long owners() { return shared_from_this().use_count(); }
 };
+
+struct Box {
+  Tracked* peek() { return content.get(); }
+  std::unique_ptr<Tracked> release() { return std::move(content); }
+  std::function<int()> reader() const {
+    return [this] { return content->value; };
+  }
+
+ private:
+  std::unique_ptr<Tracked> content = std::make_unique<Tracked>(8);
+};
+
+class Observer {
+ public:
+  void follow(const Tracked& tracked) { seen_.push_back(&tracked); }
+  void note(const Tracked* tracked) { seen_.push_back(tracked); }
+  void set_last(const Tracked& tracked) { follow(tracked); }
+  int last() const { return seen_.back()->value; }
+
+ private:
+  std::vector<const Tracked*> seen_;
+};
+
+inline Tracked* make_tracked() { return new Tracked; }
+inline void discard(Tracked* tracked) { delete tracked; }
 
 }  // namespace lifetimes

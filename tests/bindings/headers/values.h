@@ -158,4 +158,6 @@ struct status {
 inline int status(int code) { return code; }
 inline int status_code(const struct status& value) { return value.code; }
 
+inline std::size_t octets(const std::vector<std::uint8_t>& data) { return data.size() + data.back(); }
+
 }  // namespace values

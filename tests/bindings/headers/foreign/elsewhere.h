@@ -12,6 +12,10 @@ struct Token {
 struct Named {
   int inherited() const { return 11; }
 };
+struct Piece {
+  Piece(const char* first) : first(first) {}
+  const char* first;
+};
 inline int requested() { return 12; }
 
 }  // namespace configured
