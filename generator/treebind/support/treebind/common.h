@@ -21,11 +21,13 @@
 #if defined(__GNUC__)
 #define TREEBIND_NAMESPACE treebind __attribute__((visibility("hidden")))
 #define TREEBIND_INLINE __attribute__((always_inline)) inline
+#define TREEBIND_FLATTEN __attribute__((flatten))
 #define TREEBIND_KEEP __attribute__((used, visibility("hidden")))
 #define TREEBIND_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #else
 #define TREEBIND_NAMESPACE treebind
 #define TREEBIND_INLINE inline
+#define TREEBIND_FLATTEN
 #define TREEBIND_KEEP
 #define TREEBIND_LIKELY(condition) (condition)
 #endif

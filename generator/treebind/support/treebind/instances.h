@@ -55,7 +55,7 @@ inline int traverse(PyObject* self, visitproc visit, void* arg) {
 // pybind11's table of instances by address, with the node of the last one to die kept for the next one made.
 class Addresses {
  public:
-  static void add(py::detail::value_and_holder& slot) {
+  TREEBIND_FLATTEN static void add(py::detail::value_and_holder& slot) {
     Addresses& self = get();
     if (!slot.type->simple_ancestors || !self.spare_)
       return py::detail::register_instance(slot.inst, slot.value_ptr(), slot.type);
@@ -64,7 +64,7 @@ class Addresses {
     self.table_.insert(std::move(self.spare_));
   }
 
-  static void remove(py::detail::value_and_holder& slot) {
+  TREEBIND_FLATTEN static void remove(py::detail::value_and_holder& slot) {
     Addresses& self = get();
     const auto found = self.table_.find(slot.value_ptr());
     if (slot.type->simple_ancestors && found != self.table_.end() && found->second == slot.inst) {
@@ -152,7 +152,8 @@ inline bool may_downcast(const std::type_info& dynamic, const py::detail::type_i
 }
 
 // Deletes like `std::default_delete`, which is the only deleter that lets a `unique_ptr` take the object back.
-inline void hold(py::detail::value_and_holder& slot, void* value, void (*destroy)(void*)) {
+// Flattening spares the deleter its half-dozen moves on the way into the control block.
+TREEBIND_FLATTEN inline void hold(py::detail::value_and_holder& slot, void* value, void (*destroy)(void*)) {
   auto* holder = new (&slot.holder<py::smart_holder>()) py::smart_holder;
   slot.set_holder_constructed();
   holder->vptr = std::shared_ptr<void>(value, py::memory::guarded_delete(destroy, true));
