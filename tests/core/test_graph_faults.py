@@ -245,6 +245,7 @@ def test_five_thousand_graphs_live_at_once():
 
 @pytest.mark.parametrize("cycles", [1000, pytest.param(10_000, marks=needs_gpu)])
 def test_capture_replay_and_destroy_leak_nothing(cycles):
+    """Free memory is the whole device's, so no other process may use the GPU meanwhile."""
     generator = tc.Generator(1)
 
     def usage_after(count):
