@@ -203,10 +203,10 @@ class _Comparison:
         if old.value and new.value and not same_value(old.value, new.value, new.type):
             yield Kind.VALUE_CHANGED, f"the value changed from {value_text(old.value)} to {value_text(new.value)}", ""
             return
-        if old.initial and new.initial and not same_value(old.initial, new.initial, new.type):
-            is_comparable = type_text(old.type) == type_text(new.type)
-            change = f"from {value_text(old.initial)} to {value_text(new.initial)}"
-            yield from [(Kind.DEFAULT_CHANGED, f"the initial value changed {change}", "")] * is_comparable
+        before, after = old.initial, new.initial
+        if before and after and not same_value(before, after, new.type) and type_text(old.type) == type_text(new.type):
+            change = f"from {value_text(before)} to {value_text(after)}"
+            yield Kind.DEFAULT_CHANGED, f"the initial value changed {change}", ""
         # The range of a constant's type is of no account.
         spell = type_text if old.value and new.value else type_code
         if spell(old.type) != spell(new.type):

@@ -41,15 +41,13 @@ class Side(Struct, frozen=True):
 class Reader:
     def __init__(self, flags: Flags, diagnostics: Diagnostics, allow_unparsed: bool) -> None:
         self.flags, self.diagnostics, self.allow_unparsed = flags, diagnostics, allow_unparsed
-        self.has_old = False
-        """Once the old side has something, a new one whose declarations are all skipped has lost it."""
 
-    def headers(self, settings: Settings, checkout: Checkout | None = None) -> Side:
+    def headers(self, settings: Settings, checkout: Checkout | None = None, *, may_be_empty: bool = False) -> Side:
         from treebind.driver import read_surface
 
         found = Diagnostics()
         try:
-            surface = read_surface(replace(settings, module=settings.module or "api"), found, may_be_empty=self.has_old)
+            surface = read_surface(replace(settings, module=settings.module or "api"), found, may_be_empty=may_be_empty)
         finally:
             for diagnostic in found.items:
                 self.diagnostics.add(_relabel(diagnostic, checkout))
@@ -74,28 +72,27 @@ class Reader:
                     "no-inputs", "NEW is not given, and no treebind.toml or [tool.treebind] is here", fix=fix
                 )
             self.flags = replace(self.flags, config=config)
-        before = self._side(old, new, lenient=True)
-        self.has_old = True
-        return before, self._side(new, old, lenient=False)
+        return self._side(old, new, is_old=True), self._side(new, old, is_old=False)
 
-    def _side(self, word: str | None, other: str | None, lenient: bool) -> Side:
-        """With `lenient`, a rule that was written for today's headers need not match."""
+    def _side(self, word: str | None, other: str | None, is_old: bool) -> Side:
+        """Today's rules need not match the old side. A new side with nothing bound has lost what the old one had."""
         if word is not None and word.startswith(_GIT):
-            return self._commit(word, other)
+            return self._commit(word, other, is_old)
         if word is not None and _is_snapshot(word):
             return _snapshot(word, word)
         flags = self._flags_for(word)
         settings = load_settings(flags)
         if word and other and not other.startswith(_GIT) and not _is_snapshot(other):
             settings = _with_own_includes(settings, word, other)
-        return self.headers(_with_optional_rules(settings) if lenient and flags.inputs else settings)
+        settings = _with_optional_rules(settings) if is_old and flags.inputs else settings
+        return self.headers(settings, may_be_empty=not is_old)
 
     def _flags_for(self, word: str | None) -> Flags:
         if word is None:
             return self.flags
         return replace(self.flags, config=word) if word.endswith(".toml") else replace(self.flags, inputs=(word,))
 
-    def _commit(self, word: str, other: str | None) -> Side:
+    def _commit(self, word: str, other: str | None, is_old: bool) -> Side:
         ref, path = _split_ref(word)
         if path is None and other is not None:
             path = _split_ref(other)[1] if other.startswith(_GIT) else other
@@ -110,7 +107,7 @@ class Reader:
             if not any(map(checkout.holds, settings.parse.inputs)):
                 fix = "commit the headers, or compare with a snapshot from `treebind api`"
                 raise TreebindError("git-no-inputs", f"the commit `{ref}` has none of the headers", fix=fix)
-            return self.headers(settings, checkout)
+            return self.headers(settings, checkout, may_be_empty=not is_old)
 
 
 def _split_ref(word: str) -> tuple[str, str | None]:

@@ -38,7 +38,9 @@ def source_types(context: Context, entry: Entry) -> tuple[PyType, ...]:
 
 def _takes_text(constructor: Function) -> bool:
     """Only these convert to a class from another header, such as a library's own string or string view."""
-    first = constructor.parameters[0].type if constructor.parameters else constructor.result
+    if not constructor.parameters:
+        return False
+    first = constructor.parameters[0].type
     target = pointee(first)
     is_pointer = target is not None and builtin_name(target) == "char" and is_const(target)
     return is_pointer or std_name(referent(first)) == "string_view"

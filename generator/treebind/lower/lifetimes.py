@@ -47,7 +47,7 @@ def plan_ties(call: Call, steps: list[Step], outputs: list[Output], owner: Recor
     retained = _retained(call, candidates, owner, guesses)
     if retainer == "forever" and any(output.borrows for output in outputs) and all(a.holds == "data" for a in retained):
         retainer = "result"
-    freed = _freed(call, arguments, guesses) + _freed_objects(call, arguments, guesses)
+    freed = _freed(call, arguments, guesses)
     positions = tuple(argument.position for argument in retained)
     return Ties(
         borrowed=tuple(borrowed), retained=positions, retainer=retainer if positions else 0, freed=freed
@@ -111,10 +111,10 @@ def _retained(call: Call, arguments: list[_Argument], owner: Record | None, gues
         if argument.holds == "data":
             is_buffer = argument.step.kind in ("buffer", "array")
             return (is_buffer and hints.pins_buffers(name)) or bool(stores and owner and keeps_text(call, owner))
-        if argument.holds == "reference" and points:
+        if argument.holds == "reference" and points and stores:
             target = referent(call.function.parameters[argument.step.index].type)
             has_place = owner is not None and (not is_const(target) or _has_pointer_to(call, owner, target))
-            return stores and (has_place or _is_polymorphic(call, argument))
+            return has_place or _is_polymorphic(call, argument)
         return stores and (argument.holds == "pointer" or (argument.holds == "view" and points and owner is not None))
 
     if call.rule.keep_alive is not None:
@@ -153,33 +153,34 @@ def _field_types(call: Call, record: Record) -> list[Type]:
 
 
 def _freed(call: Call, arguments: list[_Argument], guesses: list[str]) -> tuple[int, ...]:
-    handles = [argument for argument in arguments if argument.holds == "handle"]
     if call.rule.consumes is not None:
-        return tuple(argument.position for argument in handles if call.listed(call.rule.consumes, argument.step.index))
-    name = words(call.function.simple_name)
-    if not handles or not hints.frees(call.function.simple_name):
-        return ()
-    if len(arguments) > 1:
-        # `pool_free(pool, index)` frees something in the pool, and `free_node(tree, node)` the node.
-        after = hints.after_freeing_verb(call.function.simple_name)
-        subject = set(after or name[-2:-1])
-        matching = [a for a in handles if subject & {*words(a.name), *_type_words(call, a)[-1:]}]
-        only_flags = all(a.holds == "handle" or {"flags", "force", "options"} & set(words(a.name)) for a in arguments)
-        handles = matching[-1:] if after or len(handles) > 1 or only_flags else []
-    guesses += [f"`{argument.name}` is unusable after the call" for argument in handles]
-    return tuple(argument.position for argument in handles)
-
-
-def _freed_objects(call: Call, arguments: list[_Argument], guesses: list[str]) -> tuple[int, ...]:
-    """Objects that an inline body deletes, or that go to the destructor of a C type."""
-    if call.rule.consumes is not None:
-        return ()
-    objects = [argument for argument in arguments if argument.step.kind == "object" and argument.holds == "pointer"]
-    freed = [a for a in objects if call.function.parameters[a.step.index].pointer_use == "freed"]
-    if not freed and len(call.function.parameters) == len(objects) == 1 and _is_c_destructor(call, objects[0]):
-        freed = objects
+        listed = (argument for argument in arguments if call.listed(call.rule.consumes, argument.step.index))
+        return tuple(argument.position for argument in listed if argument.holds == "handle")
+    freed = _freed_handles(call, arguments) + _freed_objects(call, arguments)
     guesses += [f"`{argument.name}` is unusable after the call" for argument in freed]
     return tuple(argument.position for argument in freed)
+
+
+def _freed_handles(call: Call, arguments: list[_Argument]) -> list[_Argument]:
+    name, handles = call.function.simple_name, [argument for argument in arguments if argument.holds == "handle"]
+    if not handles or not hints.frees(name):
+        return []
+    if len(arguments) == 1:
+        return handles
+    # `pool_free(pool, index)` frees something in the pool, and `free_node(tree, node)` the node.
+    after = hints.after_freeing_verb(name)
+    subject = set(after or words(name)[-2:-1])
+    matching = [a for a in handles if subject & {*words(a.name), *_type_words(call, a)[-1:]}]
+    only_flags = all(a.holds == "handle" or {"flags", "force", "options"} & set(words(a.name)) for a in arguments)
+    return matching[-1:] if after or len(handles) > 1 or only_flags else []
+
+
+def _freed_objects(call: Call, arguments: list[_Argument]) -> list[_Argument]:
+    """Objects that an inline body deletes, or that go to the destructor of a C type."""
+    objects = [argument for argument in arguments if argument.step.kind == "object" and argument.holds == "pointer"]
+    if len(call.function.parameters) == len(objects) == 1 and _is_c_destructor(call, objects[0]):
+        return objects
+    return [a for a in objects if call.function.parameters[a.step.index].pointer_use == "freed"]
 
 
 def _is_c_destructor(call: Call, argument: _Argument) -> bool:

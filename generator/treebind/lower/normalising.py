@@ -10,6 +10,7 @@ from treebind.lower.cpp_types import identity
 from treebind.model.declarations import Alias, Constant, Expression, Variable
 from treebind.model.types import is_const
 from treebind.model.unit import Model
+from treebind.resolve.arithmetic import number_literal
 
 _MOST_NESTED = 8
 _LONGEST = 2000
@@ -59,13 +60,9 @@ def _constant(value: Constant) -> str:
 
 
 def _number(digits: str, suffix: str) -> str | None:
-    digits = digits.replace("'", "")
-    if digits[:2] in ("0x", "0X"):
-        number = str(int(digits, 16))
-    elif digits.isdecimal():
-        number = str(int(digits, 8)) if re.fullmatch("0[0-7]+", digits) else digits
-    else:
-        number = _constant(float(digits))
+    if (value := number_literal(digits).constant) is None:
+        return None
+    number = _constant(value)
     if suffix in _SUFFIXES:
         return f"std::chrono::{_SUFFIXES[suffix]}({number})"
     return None if suffix.strip("uUlLfFzZ") else number
