@@ -215,3 +215,27 @@ def test_streams_are_file_objects(m):
 
 def test_a_vector_of_bytes_takes_bytes(m):
     assert [m.octets(data) for data in (b"\0\xff", bytearray(b"\0\xff"), [0, 255])] == [257] * 3
+
+
+def test_arguments_arrive_whichever_registers_they_take(m):
+    r = m.registers
+    assert r.narrow(-128, 255, -2, r.Low.Minus, True) == "-128 255 -2 -3 1 "
+    assert (
+        r.mixed(0.5, -1, 2, r.Cell(), -4.25, 2**64 - 1, 6.5)
+        == f"0.500000 -1 2.000000 7 -4.250000 {2**64 - 1} 6.500000 "
+    )
+    assert [*map(float, r.five_reals(1, 2, 3, 4, 5).split())] == [1, 2, 3, 4, 5]
+    assert r.text_last(1, 2, 3, "é" * 40) == "1 2 3 " + "é" * 40
+    assert r.text_beyond(1, 2, 3, 4, "five") == "1 2 3 4 five"
+    assert (r.six(1, 2, 3, 4, 5, 6), r.seven(1, 2, 3, 4, 5, 6, 7)) == (123456, 1234567)
+    with pytest.raises(TypeError):
+        r.narrow(1, 256, 1, r.Low.Minus, True)
+
+
+def test_a_result_is_read_from_its_own_part_of_a_register(m):
+    r = m.registers
+    small, large = r.Cell(1), r.Cell(2)
+    assert (r.low_byte(0x1200, 0xFF), r.is_less(2**20, 1), r.is_less(1, 2**20)) == (-1, False, True)
+    assert (r.mean(1, 2), r.low_of(-1, -2)) == (1.5, r.Low.Minus)
+    assert r.larger(small, large) is large
+    assert r.larger(small, small) is None

@@ -160,4 +160,30 @@ inline int status_code(const struct status& value) { return value.code; }
 
 inline std::size_t octets(const std::vector<std::uint8_t>& data) { return data.size() + data.back(); }
 
+// Signatures that just fit the registers, and others that just do not.
+namespace registers {
+enum class Low : std::int8_t { Minus = -3 };
+struct Cell {
+  int value = 7;
+};
+template <class... Values>
+std::string listed(Values... values) {
+  return ((std::to_string(values) + " ") + ...);
+}
+inline std::string narrow(std::int8_t a, std::uint8_t b, short c, Low d, bool e) { return listed(a, b, c, int(d), e); }
+inline std::string mixed(float a, int b, double c, const Cell& d, float e, std::uint64_t f, double g) {
+  return listed(a, b, c, d.value, e, f, g);
+}
+inline std::string five_reals(float a, double b, float c, double d, float e) { return listed(a, b, c, d, e); }
+inline std::string text_last(int a, int b, int c, const char* text) { return listed(a, b, c) + text; }
+inline std::string text_beyond(int a, int b, int c, int d, const char* text) { return listed(a, b, c, d) + text; }
+inline long long six(int a, int b, int c, int d, int e, int f) { return ((((a * 10LL + b) * 10 + c) * 10 + d) * 10 + e) * 10 + f; }
+inline long long seven(int a, int b, int c, int d, int e, int f, int g) { return six(a, b, c, d, e, f) * 10 + g; }
+inline std::int8_t low_byte(int a, int b) { return static_cast<std::int8_t>(a + b); }
+inline bool is_less(int a, int b) { return a < b; }
+inline float mean(float a, double b) { return static_cast<float>(a + b) / 2; }
+inline Low low_of(int a, int b) { return static_cast<Low>(a + b); }
+inline const Cell* larger(const Cell& a, const Cell& b) { return a.value == b.value ? nullptr : a.value > b.value ? &a : &b; }
+}  // namespace registers
+
 }  // namespace values

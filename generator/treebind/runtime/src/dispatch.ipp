@@ -292,14 +292,14 @@ extern "C" TREEBIND_KEEP PyObject* treebind_call(PyObject* self, PyObject* const
   }
 }
 
-// The head of a docstring from which `inspect.signature` works.
-TREEBIND_COLD static std::string text_signature(const Function& function) {
-  const std::vector<Parameter>& parameters = function.first.parameters;
-  std::string text;
-  const auto add = [&](const std::string& item) { text += (text.empty() ? "" : ", ") + item; };
+// The head of a docstring, from which `inspect.signature` works.
+static void add_text_signature(const Function& function, std::string& text) {
+  const char* separator = "";
+  const auto add = [&](std::string_view item) { text.append(std::exchange(separator, ", ")).append(item); };
+  text.append(function.method.ml_name) += '(';
   Parameter::Kind kind = Parameter::kEither;
   if (function.role != Role::kFunction) add("$self"), kind = Parameter::kPositional;
-  for (const Parameter& parameter : parameters) {
+  for (const Parameter& parameter : function.first.parameters) {
     if (kind == Parameter::kPositional && parameter.kind != kind) add("/");
     if (kind != Parameter::kKeyword && parameter.kind == Parameter::kKeyword) add("*");
     kind = parameter.kind;
@@ -308,23 +308,27 @@ TREEBIND_COLD static std::string text_signature(const Function& function) {
     if (!value) continue;
     const bool is_literal = value == Py_None || PyBool_Check(value) || PyLong_CheckExact(value) ||
                             PyFloat_CheckExact(value) || PyUnicode_CheckExact(value);
-    text += "=" + (is_literal ? std::string(py::str(own(PyObject_ASCII(value)))) : "...");
+    text.append("=").append(is_literal ? std::string(py::str(own(PyObject_ASCII(value)))) : "...");
   }
   if (kind == Parameter::kPositional) add("/");
-  return function.method.ml_name + ("(" + text + ")\n--\n\n");
+  text += ")\n--\n\n";
 }
 
-TREEBIND_COLD static void write_doc(Function& function) {
-  function.doc = function.first.next ? "" : text_signature(function);
+static void write_doc(Function& function) {
+  // One buffer serves all functions, since growing a new one for each slows the import.
+  static std::string text;
+  text.clear();
+  if (!function.first.next) add_text_signature(function, text);
   // Sphinx takes the types from the first lines.
-  std::string prose;
   for (const Overload* overload = &function.first; overload; overload = overload->next) {
-    function.doc += function.method.ml_name + std::string(overload->text) + "\n";
-    if (overload->doc && prose.find(overload->doc) == prose.npos) prose += "\n" + std::string(overload->doc) + "\n";
+    text.append(function.method.ml_name).append(overload->text) += '\n';
   }
-  function.doc += prose;
-  function.doc.pop_back();
-  function.method.ml_doc = function.doc.c_str();
+  const std::size_t prose = text.size();
+  for (const Overload* overload = &function.first; overload; overload = overload->next) {
+    if (overload->doc && text.find(overload->doc, prose) == text.npos) text.append("\n").append(overload->doc) += '\n';
+  }
+  text.pop_back();
+  function.method.ml_doc = (function.doc = text).c_str();
 }
 
 TREEBIND_COLD static void read_parameters(Overload& overload, std::string_view list) {
@@ -420,16 +424,15 @@ TREEBIND_COLD void add_overload(const Shape& shape, Erased target, const char* t
   write_doc(function);
 }
 
-Added Added::defaults(std::initializer_list<PyObject*> values) const {
+void Added::defaults(std::initializer_list<PyObject*> values) const {
   const auto* value = values.begin();
   for (Parameter& parameter : last_overload->parameters) {
     if (parameter.has_default) parameter.fallback = *value++;
   }
   write_doc(*last_function);
-  return {};
 }
 
-Added Added::ties(const Ties& ties) const { return set_ties(*last_overload, ties), Added(); }
+void add_ties(const Ties& ties) { set_ties(*last_overload, ties); }
 
 struct Property {
   Overload get, set;

@@ -225,7 +225,7 @@ TREEBIND_INLINE void for_each_argument(PyObject* const* arguments, Ties::Mask ma
   }
 }
 
-// lifetimes.ipp
+// lifetimes.ipp, borrowing.ipp and retaining.ipp
 
 bool points_into(const State& holder, const State& target);
 // An object that was stored in one of the holder's pointers, and is no longer where that points. Or null.

@@ -312,9 +312,9 @@ void add_overload(const Shape& shape, Erased target, const char* text, const cha
 // These complete the overload that was added last.
 struct Added {
   // For the parameters that end in `=`.
-  Added defaults(std::initializer_list<PyObject*> values) const;
-  Added ties(const Ties& ties) const;
+  void defaults(std::initializer_list<PyObject*> values) const;
 };
+void add_ties(const Ties& ties);
 
 // One half of a property.
 struct Accessor {
@@ -360,3 +360,10 @@ void def_variable(Handle scope, const char* name, const char* doc, const direct:
                   const direct::Accessor& set = {}, const char* accepts = "");
 
 }  // namespace TREEBIND_NAMESPACE
+
+// What the overload that was added last does to lifetimes. As a constant, it costs the optimiser nothing.
+#define TREEBIND_TIES(...)                               \
+  do {                                                   \
+    static constexpr treebind::Ties kTies = __VA_ARGS__; \
+    treebind::direct::add_ties(kTies);                   \
+  } while (false)
