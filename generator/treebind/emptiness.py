@@ -7,12 +7,13 @@ from pathlib import Path
 
 from treebind.base.diagnostics import TreebindError
 from treebind.base.paths import short_path
+from treebind.base.patterns import regex
 from treebind.config.settings import Settings
 from treebind.model.unit import Model
 from treebind.surface.items import Surface
 
-_COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
-_DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(\w*)(?:\\\n|[^\n])*", re.MULTILINE)
+_COMMENT = regex(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
+_DIRECTIVE = regex(r"^[ \t]*#[ \t]*(\w*)(?:\\\n|[^\n])*", re.MULTILINE)
 _MOST_NAMED = 5
 
 

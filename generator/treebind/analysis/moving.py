@@ -5,13 +5,12 @@ Any call that can change an object may, unless a rule says otherwise or its body
 
 from __future__ import annotations
 
-import tomllib
 from collections.abc import Iterator
 from functools import cache, cached_property
-from importlib.resources import files
 from typing import TYPE_CHECKING
 
 from treebind.analysis.hierarchy import Hierarchy
+from treebind.base.bundled import bundled_table
 from treebind.front.parse.body_tree import Path, text_of
 from treebind.front.resolve.unit import Unit
 from treebind.model.declarations import Declaration, Function, Record, Variable
@@ -34,8 +33,7 @@ _SEQUENCES = frozenset({"vector", "array", "deque", "list", "valarray", "span", 
 
 @cache
 def _words(kind: str) -> frozenset[str]:
-    with (files("treebind.rules") / "words" / "memory.toml").open("rb") as file:
-        return frozenset(tomllib.load(file)[kind].split())
+    return frozenset(bundled_table("rules/words/memory.toml")[kind].split())
 
 
 def _all(declarations: tuple[Declaration, ...]) -> Iterator[Declaration]:

@@ -34,23 +34,28 @@ def write_if_changed(path: Path, content: str | bytes) -> bool:
 
 def write_all(files: Sequence[tuple[Path, str | bytes]]) -> None:
     """Replace files in order, but none until all are written in full, so that a full disk changes nothing."""
-    folders = {folder for path, _ in files for folder in path.parents if not folder.exists()}
+    parents = {path.parent for path, _ in files}
+    absent = {folder for parent in parents for folder in (parent, *parent.parents) if not folder.exists()}
+    partials = {path: partial_path(path) for path, _ in files}
     try:
         for path, content in files:
             try:
-                path.parent.mkdir(parents=True, exist_ok=True)
-                partial_path(path).write_bytes(encode(content))
+                if (parent := path.parent) in parents:
+                    parent.mkdir(parents=True, exist_ok=True)
+                    parents.remove(parent)
+                partials[path].write_bytes(encode(content))
             except OSError as error:
                 raise OSError(error.errno, error.strerror, str(path)) from None
-        for path, _ in files:
-            partial_path(path).replace(path)
-    finally:
-        for path, _ in files:
+        for path, partial in partials.items():
+            partial.replace(path)
+    except BaseException:
+        for partial in partials.values():
             with suppress(OSError):
-                partial_path(path).unlink()
-        for folder in sorted(folders, reverse=True):
+                partial.unlink()
+        for folder in sorted(absent, reverse=True):
             with suppress(OSError):
                 folder.rmdir()
+        raise
 
 
 @contextmanager

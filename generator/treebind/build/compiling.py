@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from treebind.base.files import write_if_changed
+from treebind.base.files import encode, read_if_present, write_all, write_if_changed
 from treebind.build import ninja, precompiled
 from treebind.build.commands import Commands
 from treebind.build.freshness import dropping_stale_objects
@@ -29,8 +29,8 @@ class Compiled(Struct, frozen=True):
 
 
 def compile_all(commands: Commands, folder: Path, options: BuildOptions, progress: Callable[[str], None]) -> Compiled:
-    for name, text in commands.sources.files.items():
-        write_if_changed(folder / name, text)
+    sources = ((folder / name, encode(text)) for name, text in commands.sources.files.items())
+    write_all([(path, data) for path, data in sources if read_if_present(path) != data])
     runtime = RuntimeObjects(commands, folder)
     steps = [*runtime.missing, *commands.compilations]
     ninja.write_plan(folder, steps)

@@ -7,16 +7,15 @@ from pathlib import Path
 from msgspec import Struct
 
 from treebind.base.diagnostics import Location
+from treebind.base.patterns import regex
 
 _GCC_PLACE = r"(?P<file>[^\s:][^:]*):(?P<line>\d+):(?:(?P<column>\d+):)?"
-_ERROR = re.compile(rf"{_GCC_PLACE} (?:(?:fatal )?error|sorry, unimplemented): (?P<message>.*)")
-_NVCC_ERROR = re.compile(r"(?P<file>\S.*?)\((?P<line>\d+)\)(?P<column>): (?:catastrophic )?error[^:]*: (?P<message>.*)")
-_NEW_CONTEXT = re.compile(r"(\S.*: )?(In (?!file included)|At global scope)|FAILED: ")
-_CONTEXT_BEFORE = re.compile(r"(cpp/[^:]+):(\d+):(?:\d+:)? +(?:recursively )?(?:required|in '?constexpr)")
-_CONTEXT_AFTER = re.compile(
-    r"(cpp/[^:]+):(\d+):\d+: note: (?:in expansion of macro|.*(?:requested|required|needed) here)"
-)
-_NVCC_CONTEXT_AFTER = re.compile(r"at line (?P<line>\d+) of (?P<file>cpp/\S+)")
+_ERROR = regex(rf"{_GCC_PLACE} (?:(?:fatal )?error|sorry, unimplemented): (?P<message>.*)")
+_NVCC_ERROR = regex(r"(?P<file>\S.*?)\((?P<line>\d+)\)(?P<column>): (?:catastrophic )?error[^:]*: (?P<message>.*)")
+_NEW_CONTEXT = regex(r"(\S.*: )?(In (?!file included)|At global scope)|FAILED: ")
+_CONTEXT_BEFORE = regex(r"(cpp/[^:]+):(\d+):(?:\d+:)? +(?:recursively )?(?:required|in '?constexpr)")
+_CONTEXT_AFTER = regex(r"(cpp/[^:]+):(\d+):\d+: note: (?:in expansion of macro|.*(?:requested|required|needed) here)")
+_NVCC_CONTEXT_AFTER = regex(r"at line (?P<line>\d+) of (?P<file>cpp/\S+)")
 _LONGEST_MESSAGE = 300
 
 

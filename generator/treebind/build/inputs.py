@@ -1,16 +1,16 @@
 """Which files a compilation read, and whether they are still the same."""
 
 import os
-import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from treebind.base.files import read_if_present
+from treebind.base.patterns import regex
 from treebind.base.states import Status, status_of
 
 Statuses = dict[str, Status | None]
-_WORD = re.compile(r"(?:\\.|[^\s\\])+")
-_ESCAPE = re.compile(r"\\([ #])|\$(\$)")
+_WORD = regex(r"(?:\\.|[^\s\\])+")
+_ESCAPE = regex(r"\\([ #])|\$(\$)")
 
 
 def outside_inputs(depfile: Path) -> list[str]:

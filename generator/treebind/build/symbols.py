@@ -9,12 +9,13 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from treebind.base.patterns import regex
 from treebind.build.toolchain import run_tool
 
 LABEL_PREFIX = "_" if sys.platform == "darwin" else ""
 """What the assembler's names have before them."""
-_SANITIZER = re.compile(r"__([a-z]+san|sanitizer)_")
-_SYSTEM_LIBRARY = re.compile(r"lib(c|m|stdc\+\+|gcc|gcc_s|pthread|dl|rt|c_nonshared)[.-]")
+_SANITIZER = regex(r"__([a-z]+san|sanitizer)_")
+_SYSTEM_LIBRARY = regex(r"lib(c|m|stdc\+\+|gcc|gcc_s|pthread|dl|rt|c_nonshared)[.-]")
 
 
 class Unresolved(Struct, frozen=True):

@@ -2,13 +2,13 @@
 
 import json
 import os
-import re
 import shlex
 import subprocess
 from collections.abc import Iterable, Iterator, Sequence
 
 from treebind.base.diagnostics import Location, TreebindError
 from treebind.base.paths import short_path
+from treebind.base.patterns import regex
 from treebind.base.structs import replace
 from treebind.base.text import read_text
 from treebind.config.flags import Flags
@@ -29,7 +29,7 @@ _LONG_NAMES = {
 _WITH_VALUE = sorted({*_LONG_NAMES, *_LONG_NAMES.values(), "-L", "-include-pch"}, key=len, reverse=True)
 _FORWARDING = ("-Xcompiler", "--compiler-options", "-Xclang", "-Xpreprocessor")
 _RESPONSE_FILE = ("--options-file", "-optf")
-_DEFINES_MACROS = re.compile(r"-m(?!axrregcount|llvm|32|64)[\w.=+-]+|-f(openmp|fast-math|(un)?signed-char)|-pthread")
+_DEFINES_MACROS = regex(r"-m(?!axrregcount|llvm|32|64)[\w.=+-]+|-f(openmp|fast-math|(un)?signed-char)|-pthread")
 _MOST_NESTED_FILES = 20
 
 

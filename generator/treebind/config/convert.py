@@ -2,8 +2,9 @@
 
 import json
 from collections.abc import Callable, Iterable, Mapping
+from functools import cache
 from types import NoneType, UnionType
-from typing import Any, Literal, TypeVar, Union, get_args, get_origin
+from typing import Any, Literal, TypeVar, Union, cast, get_args, get_origin
 
 from msgspec import Struct, ValidationError, convert
 from msgspec.structs import FieldInfo, fields
@@ -25,6 +26,7 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     return f"did you mean `{close[0]}`?" if close else ""
 
 
+@cache
 def keys_of(cls: Any) -> dict[str, FieldInfo]:
     """The fields that a file can set. A `location` is filled in by the loader."""
     return {field.name: field for field in fields(cls) if field.name != "location"}
@@ -38,7 +40,7 @@ def alternatives(annotation: Any) -> list[Any]:
 
 def from_table(cls: type[T], table: Mapping[str, object], locate: Locate, path: KeyPath = ()) -> T:
     """Make a `cls`, or raise for the first key that is unknown, missing or of the wrong type."""
-    keys = keys_of(cls)
+    keys = keys_of(cast(type, cls))
     values: dict[str, object] = {}
     for key, value in table.items():
         if key not in keys:

@@ -4,11 +4,12 @@ import re
 import tomllib
 
 from treebind.base.diagnostics import Location, TreebindError
+from treebind.base.patterns import regex
 from treebind.config.convert import from_table
 from treebind.config.document import uncapitalise
 from treebind.config.rules import Rule
 
-_TOKEN = re.compile(r""""(?:\\.|[^"\\])*"|'[^']*'|.""", re.DOTALL)
+_TOKEN = regex(r""""(?:\\.|[^"\\])*"|'[^']*'|.""", re.DOTALL)
 
 
 def parse_doc_rule(text: str, location: Location) -> Rule:

@@ -6,9 +6,11 @@ import re
 from collections.abc import Iterable
 from functools import cache
 
+from treebind.base.bundled import PACKAGE_FOLDER, bundled_table
 from treebind.base.cuda_toolkit import CUDA_VARIABLES, cuda_include_dirs
 from treebind.base.diagnostics import Location, TreebindError
 from treebind.base.paths import short_path
+from treebind.base.patterns import regex
 from treebind.base.structs import replace
 from treebind.base.text import read_text
 from treebind.config.convert import from_table
@@ -20,17 +22,17 @@ from treebind.config.rules import Rule
 from treebind.config.settings import EXPORTS_FILE, ImportedPackage, ParseOptions, Provenance, Settings
 from treebind.config.uses import with_uses
 
-_STANDARD = re.compile(r"(c|gnu)\+\+(98|03|11|14|17|20|23|26|1z|2a|2b|2c)")
-_MACRO = re.compile(r"[A-Za-z_$][\w$]*(\([^)]*\))?(=.*)?")
+_STANDARD = regex(r"(c|gnu)\+\+(98|03|11|14|17|20|23|26|1z|2a|2b|2c)")
+_MACRO = regex(r"[A-Za-z_$][\w$]*(\([^)]*\))?(=.*)?")
 
 
 @cache
 def builtin_rules() -> tuple[Rule, ...]:
     """The rules of the files in `treebind/rules`."""
-    folder = os.path.join(os.path.dirname(os.path.dirname(__file__)), "rules")
+    folder = os.path.join(PACKAGE_FOLDER, "rules")
     names = sorted(name for name in os.listdir(folder) if name.endswith(".toml")) if os.path.isdir(folder) else []
     # Every run pays for this, and nothing needs these rules' lines.
-    tables = (read_document(os.path.join(folder, name)).table or {} for name in names)
+    tables = (bundled_table(f"rules/{name}") for name in names)
     return tuple(rule for table in tables for rule in from_table(ConfigFile, table, lambda _: Location(folder)).rule)
 
 

@@ -2,7 +2,6 @@
 
 import glob
 import os
-import re
 from collections.abc import Iterable
 
 from msgspec import Struct, field
@@ -11,12 +10,13 @@ from treebind.base.cuda_toolkit import cuda_home
 from treebind.base.diagnostics import Location, TreebindError
 from treebind.base.folders import package_folder
 from treebind.base.paths import is_below, short_path
+from treebind.base.patterns import regex
 from treebind.config.convert import suggestion
 from treebind.config.document import reason
 
 HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".h++", ".cuh")
 SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".c++", ".cu")
-_VARIABLE = re.compile(r"\$\{([^}]*)\}")
+_VARIABLE = regex(r"\$\{([^}]*)\}")
 
 
 class Expander(Struct):

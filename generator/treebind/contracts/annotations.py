@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from treebind.base.patterns import regex
 from treebind.contracts import facets as f
 from treebind.contracts.contract import Claim, Evidence, Strength
 from treebind.contracts.notation import Notation, NotationError
 from treebind.contracts.pointers import Indirection, is_byte
 from treebind.model.declarations import Declared
 
-_CALL = re.compile(r"(?:\w+\s*::\s*)?(\w+)\s*(?:\((.*)\))?", re.DOTALL)
+_CALL = regex(r"(?:\w+\s*::\s*)?(\w+)\s*(?:\((.*)\))?", re.DOTALL)
 
 
 class Attribute(NamedTuple):

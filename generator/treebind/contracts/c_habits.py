@@ -2,13 +2,14 @@
 
 import re
 
+from treebind.base.patterns import regex
 from treebind.contracts import vocabulary as names
 from treebind.model.declarations import Function
 from treebind.model.queries import alias_names, builtin_name, pointee
 from treebind.model.types import Type, is_const
 
-_FORMAT_ATTRIBUTE = re.compile(r"format_*\s*\(\s*_*(\w+?)_*\s*,")
-_RETURNS_NUMBER = re.compile(r"(?i)\breturns?\b[^.'\"]*?(?<![\w'\"])(?:-?\d|true|false|non-?zero)\b(?!['\"])")
+_FORMAT_ATTRIBUTE = regex(r"format_*\s*\(\s*_*(\w+?)_*\s*,")
+_RETURNS_NUMBER = regex(r"(?i)\breturns?\b[^.'\"]*?(?<![\w'\"])(?:-?\d|true|false|non-?zero)\b(?!['\"])")
 
 
 def is_like_printf(function: Function) -> bool:

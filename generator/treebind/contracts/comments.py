@@ -1,14 +1,13 @@
 """The parts of a function's documentation that are about each parameter, and about its result."""
 
-import re
-
 from msgspec import Struct
 
+from treebind.base.patterns import regex
 from treebind.contracts.facets import RESULT, Subject
 from treebind.model.declarations import Function
 
-_ENTRY = re.compile(r"(?P<indent> *)(?:@(?P<gtk>\w+):|(?P<result>Returns?|Return value):|(?P<named>\w+(?:,\w+)*):)")
-_SUMMARY_END = re.compile(r"\.\s|(?<!:)\n\s*\n")
+_ENTRY = regex(r"(?P<indent> *)(?:@(?P<gtk>\w+):|(?P<result>Returns?|Return value):|(?P<named>\w+(?:,\w+)*):)")
+_SUMMARY_END = regex(r"\.\s|(?<!:)\n\s*\n")
 
 
 class Comment(Struct, frozen=True):

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Literal, assert_never
 
+from treebind.base.patterns import regex
 from treebind.config.rules import Length, PointerRule
 from treebind.contracts import facets as f
 from treebind.model.declarations import Function
@@ -18,7 +19,7 @@ _WORDS: dict[str, f.Extent] = {
     "terminated": f.Terminated(),
 }
 _OPERATORS: dict[type, Literal["+", "-", "*", "/"]] = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/"}
-_TERM = re.compile(r"(?<![\w.])(?:self\.(?P<member>\w+)(?P<call>\(\))?|(?P<name>[A-Za-z_]\w*))")
+_TERM = regex(r"(?<![\w.])(?:self\.(?P<member>\w+)(?P<call>\(\))?|(?P<name>[A-Za-z_]\w*))")
 
 
 class NotationError(ValueError):

@@ -1,18 +1,15 @@
 """What a name or a sentence suggests, by the data in `rules/words`."""
 
 import re
-import tomllib
 from functools import cache
-from pathlib import Path
 from typing import Any
 
+from treebind.base.bundled import bundled_table
 from treebind.base.words import words
 
 
-@cache
 def _table(name: str) -> dict[str, Any]:
-    with (Path(__file__).parent.parent / "rules" / "words" / f"{name}.toml").open("rb") as file:
-        return tomllib.load(file)
+    return bundled_table(f"rules/words/{name}.toml")
 
 
 @cache

@@ -1,6 +1,5 @@
 """Traces each error in generated code back to the declaration that it binds."""
 
-import re
 from bisect import bisect_right
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,10 +7,11 @@ from pathlib import Path
 from msgspec import Struct
 
 from treebind.base.diagnostics import Diagnostic, Location
+from treebind.base.patterns import regex
 from treebind.build.errors import read_errors
 from treebind.surface.items import Origin
 
-_ONLY_C = re.compile(
+_ONLY_C = regex(
     r"use of parameter outside function body|primary-expression before .(?:static|\.. token)|static array size"
     r"|designator|designated initializer|_Generic|_Atomic|jump to (?:case )?label|cannot jump from"
 )

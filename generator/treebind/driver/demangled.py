@@ -4,14 +4,15 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
+from treebind.base.patterns import regex
 from treebind.model.declarations import Function, Record, Variable
 from treebind.model.spelling import spell
 from treebind.model.types import Array, FunctionType, Pointer, Type, unaliased, unqualified
 from treebind.model.unit import Model
 
-_QUALIFIERS = re.compile(r"(?: const| volatile| &&| &)*$")
-_IMPLIED = re.compile(r"std::(allocator|char_traits|less|default_delete|hash|equal_to)<")
-_LIBRARY_SPELLINGS = re.compile(r"__cxx11::|__1::|basic_(\w+)<char ?>")
+_QUALIFIERS = regex(r"(?: const| volatile| &&| &)*$")
+_IMPLIED = regex(r"std::(allocator|char_traits|less|default_delete|hash|equal_to)<")
+_LIBRARY_SPELLINGS = regex(r"__cxx11::|__1::|basic_(\w+)<char ?>")
 _INTEGERS = {
     "int8_t": "signed char",
     "uint8_t": "unsigned char",

@@ -4,16 +4,16 @@ A function's stand-in throws, which is enough unless `noexcept`, a destructor or
 can do nothing at all. Bodies are matched by the names in them, and a name counts only if all its overloads do.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
+from treebind.base.patterns import regex
 from treebind.model.declarations import Declaration, Function, Record, Variable
 from treebind.model.spelling import spell
 from treebind.model.unit import Model
 
-_WORD = re.compile(r'"(?:\\.|[^"\\])*"|//.*|/\*[\s\S]*?\*/|(\w+)')
+_WORD = regex(r'"(?:\\.|[^"\\])*"|//.*|/\*[\s\S]*?\*/|(\w+)')
 _Code = Function | Variable
 
 

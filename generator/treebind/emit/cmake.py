@@ -5,8 +5,8 @@ The recipe repeats the configuration as it is written, so that it holds no path 
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from importlib.resources import files
 
+from treebind.base.bundled import bundled_text
 from treebind.base.cuda_toolkit import needs_cuda
 from treebind.config.file import ConfigFile
 from treebind.config.settings import Settings
@@ -59,7 +59,7 @@ def render_cmake(
     stamps = stamps_of(settings, [*headers, *probed])
     lines += ["set(recipe_stamps", *(f"  {_quoted(entry)}" for entry in stamps.entries), ")"]
     return {
-        f"cpp/{MODULE}": (files("treebind.cmake") / MODULE).read_text("utf-8"),
+        f"cpp/{MODULE}": bundled_text(f"cmake/{MODULE}"),
         f"cpp/{settings.module}-recipe.cmake": "\n".join(lines) + "\n",
         **({f"cpp/{settings.module}-stamps.txt": stamps.lines} if stamps.entries else {}),
     }

@@ -2,8 +2,8 @@
 
 import ast
 from collections.abc import Iterator
-from importlib.resources import files
 
+from treebind.base.bundled import bundled_text
 from treebind.surface.imported import dotted_name, is_imported
 from treebind.surface.index import Index
 from treebind.surface.items import Attribute, Class, Function, Module, Overload
@@ -15,7 +15,7 @@ SUPPORT = "_treebind_support"
 
 
 def support_source() -> str:
-    return (files("treebind") / "runtime" / "python" / "support.py").read_text("utf-8")
+    return bundled_text("runtime/python/support.py")
 
 
 def public_names(module: Module, extra: str = "") -> list[str]:

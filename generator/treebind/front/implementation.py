@@ -17,6 +17,7 @@ from treebind.base import states
 from treebind.base.diagnostics import Diagnostic, Diagnostics, Location, TreebindError
 from treebind.base.memo import ForgottenError, recall
 from treebind.base.paths import is_below, short_path
+from treebind.base.patterns import regex
 from treebind.base.states import FileStamp
 from treebind.base.structs import replace
 from treebind.config.settings import ParseOptions
@@ -44,9 +45,7 @@ _AS_C = "\n".join(
         *(f"#define {word} {word}_" for word in _CPP_ONLY_KEYWORDS),
     ]
 )
-_OLD_STYLE = re.compile(
-    r"(?<=\w)[ \t]*\(\s*(\w++(?:\s*,\s*\w++)*+)\s*\)((?:\s*+[A-Za-z_][\w\s,*\[\]]{1,400};){1,32})\s*\{"
-)
+_OLD_STYLE = regex(r"(?<=\w)[ \t]*\(\s*(\w++(?:\s*,\s*\w++)*+)\s*\)((?:\s*+[A-Za-z_][\w\s,*\[\]]{1,400};){1,32})\s*\{")
 _FIX = "add the -I and -D that it is compiled with, or take it out of `implementation`"
 
 

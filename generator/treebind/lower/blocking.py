@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from treebind.base.patterns import regex
 from treebind.contracts import vocabulary as names
 from treebind.model.declarations import Function, Record, Variable
 from treebind.model.queries import alias_names, class_in, pointee, referent, std_name, type_arguments
@@ -13,13 +14,13 @@ from treebind.plan.expressions import Waits
 _CONDITIONS = ("condition_variable", "condition_variable_any", "semaphore", "latch", "barrier", "pthread_cond_t")
 _WORK = ("thread", "future", "promise", "pthread_t")
 _MEMBER = r"(?:\.|->)\s*"
-_WITH_LOCK = re.compile(
+_WITH_LOCK = regex(
     rf"\bunique_lock\b.*{_MEMBER}wait(?:_for|_until)?\s*\(|\b(?:pthread_cond|cnd|sem)_(?:timed)?wait\s*\(", re.DOTALL
 )
-_ON_CONDITION = re.compile(rf"{_MEMBER}(?:wait|wait_for|wait_until|acquire|arrive_and_wait)\s*\(")
-_ON_WORK = re.compile(rf"{_MEMBER}(?:join|wait|wait_for|wait_until)\s*\(|\bpthread_join\s*\(")
-_ON_FUTURE = re.compile(rf"{_MEMBER}get\s*\(\s*\)")
-_CALL = re.compile(rf"(?:(\w+)\s*{_MEMBER})?\b(\w+)\s*\(")
+_ON_CONDITION = regex(rf"{_MEMBER}(?:wait|wait_for|wait_until|acquire|arrive_and_wait)\s*\(")
+_ON_WORK = regex(rf"{_MEMBER}(?:join|wait|wait_for|wait_until)\s*\(|\bpthread_join\s*\(")
+_ON_FUTURE = regex(rf"{_MEMBER}get\s*\(\s*\)")
+_CALL = regex(rf"(?:(\w+)\s*{_MEMBER})?\b(\w+)\s*\(")
 
 
 class Blocking:

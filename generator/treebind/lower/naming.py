@@ -4,11 +4,12 @@ import keyword
 import re
 import unicodedata
 
+from treebind.base.patterns import regex
 from treebind.config.rules import Rule
 from treebind.config.settings import Settings
 from treebind.model.dialect import written_name
 
-_WORD_BOUNDARY = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z\d])(?=[A-Z][a-z])")
+_WORD_BOUNDARY = regex(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z\d])(?=[A-Z][a-z])")
 PYTHONS_OWN = frozenset({*dir(object), "__dict__", "__module__", "__name__", "__qualname__", "__weakref__"})
 """Attributes that a class or module cannot do without."""
 

@@ -4,9 +4,9 @@ Read as C++, such a header shows them in two ways: as a `void*` that stands in f
 only a framework declares, which by that language's convention has a prefix of capitals (`NSString`).
 """
 
-import re
 from collections.abc import Iterator
 
+from treebind.base.patterns import regex
 from treebind.lower.skip import Skip
 from treebind.model.declarations import Declared, Function, Variable
 from treebind.model.queries import alias_names, pointee, referent
@@ -14,7 +14,7 @@ from treebind.model.types import Named, Type, unaliased
 from treebind.model.unit import Model
 
 _SYMPTOMS = ("unknown-type", "raw-pointer", "likely-array")
-_PREFIXED = re.compile(r"[A-Z]{3,}[a-z]\w*")
+_PREFIXED = regex(r"[A-Z]{3,}[a-z]\w*")
 
 
 class ObjectiveC:

@@ -1,10 +1,10 @@
 """Which calls may wait for another thread that needs Python, and so must be able to give up the GIL."""
 
-import re
 from collections.abc import Iterable
 from functools import cached_property
 
 from treebind.analysis.hierarchy import functions_of
+from treebind.base.patterns import regex
 from treebind.base.words import words
 from treebind.config.settings import Settings
 from treebind.contracts import vocabulary as names
@@ -15,14 +15,14 @@ from treebind.model.types import Array, Named, Type, unaliased, unqualified
 from treebind.model.unit import Model
 from treebind.plan.expressions import Waits
 
-_PYTHON_TYPE = re.compile(r"pybind11::|treebind::|_object$|PyObject$")
-_HARMLESS = re.compile(
+_PYTHON_TYPE = regex(r"pybind11::|treebind::|_object$|PyObject$")
+_HARMLESS = regex(
     rb"(?:\bstatic_cast\s*<[\w :*&]+>|\b(?:if|switch|return|sizeof)|[-+*/%&|^=!?:,])\s*\("
     rb"|\.\s*(?:size|empty)\s*\(\s*\)|(?:\)|\belse)\s*\{"
 )
 """Brackets that group, branch, cast or count."""
-_MAY_BLOCK = re.compile(rb"[({]|\b(?:goto|new|delete|nullptr|co_await)\b")
-_RETURNED_LIST = re.compile(rb"\breturn\s*\{")
+_MAY_BLOCK = regex(rb"[({]|\b(?:goto|new|delete|nullptr|co_await)\b")
+_RETURNED_LIST = regex(rb"\breturn\s*\{")
 
 
 class Waiting:

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from treebind.base.patterns import regex
 from treebind.model.declarations import Constant
 from treebind.model.types import Builtin, Pointer, Type, unaliased, unqualified
 
@@ -46,8 +47,8 @@ _LAYOUTS = (
 _LAYOUTS |= {alias: _LAYOUTS[name] for alias, name in INTEGER_ALIASES.items()}
 FLOAT_SIZES = {"float": 4, "double": 8, "long double": 16}
 
-_INTEGER = re.compile(r"(0[xX][0-9a-fA-F]+|0[bB][01]+|\d+)([uUlLzZ]{0,3})")
-_ESCAPE = re.compile(rb"\\(?:x([0-9a-fA-F]+)|([0-7]{1,3})|u([0-9a-fA-F]{4})|U([0-9a-fA-F]{8})|(.))", re.DOTALL)
+_INTEGER = regex(r"(0[xX][0-9a-fA-F]+|0[bB][01]+|\d+)([uUlLzZ]{0,3})")
+_ESCAPE = regex(rb"\\(?:x([0-9a-fA-F]+)|([0-7]{1,3})|u([0-9a-fA-F]{4})|U([0-9a-fA-F]{8})|(.))", re.DOTALL)
 _ESCAPES = {b"n": b"\n", b"t": b"\t", b"r": b"\r", b"a": b"\a", b"b": b"\b", b"f": b"\f", b"v": b"\v", b"e": b"\x1b"}
 _CHARACTER_TYPES = {"": "char", "u8": "char", "L": "wchar_t", "u": "char16_t", "U": "char32_t"}
 

@@ -66,7 +66,12 @@ class OutputFolder:
         """The files that treebind owns now. Raises if writing `files` would replace anything else."""
         owned = self._listed(self._manifest)
         ours = owned | self._of_neighbours()
-        foreign = [name for name in files if self._is_in_the_way(name, files[name], name in ours)]
+        blocked = {folder for folder in _folders_of(files) if self._is_blocked(folder)}
+        foreign = [
+            name
+            for name in files
+            if os.path.dirname(name) in blocked or self._is_in_the_way(name, files[name], name in ours)
+        ]
         if extension and os.path.lexists(self.path / extension) and not _is_our_extension(self.path / extension):
             foreign.append(extension)
         if foreign:
@@ -93,7 +98,7 @@ class OutputFolder:
 
     def _sweep(self, names: Iterable[str]) -> None:
         """Removes the halves that a killed run left, of files that its manifest may not have listed yet."""
-        for folder in {self.path, *((self.path / name).parent for name in names)}:
+        for folder in {self.path, *(self.path / folder for folder in _folders_of(names))}:
             for half in folder.glob(partial_path(Path("*")).name):
                 half.unlink(missing_ok=True)
 
@@ -118,12 +123,14 @@ class OutputFolder:
             return False
         return (self.path / name).parent.resolve().is_relative_to(self.path.resolve())
 
+    def _is_blocked(self, folder: str) -> bool:
+        """Whether something else stands where a folder, or one above it, must be."""
+        paths = (self.path / each for each in (Path(folder), *Path(folder).parents))
+        return any(os.path.lexists(path) and not path.is_dir() for path in paths)
+
     def _is_in_the_way(self, name: str, content: str, owned: bool) -> bool:
-        path = self.path / name
-        parents = (self.path / parent for parent in Path(name).parents)
-        if path.is_dir() or any(os.path.lexists(parent) and not parent.is_dir() for parent in parents):
-            return True
-        return not owned and os.path.lexists(path) and not self._holds(name, content)
+        path = os.path.join(self.path, name)
+        return os.path.lexists(path) and (os.path.isdir(path) or not (owned or self._holds(name, content)))
 
     def _orphaned_extensions(self, stale: Iterable[str]) -> Iterator[str]:
         for name in stale:
@@ -143,6 +150,10 @@ class OutputFolder:
             for parent in Path(name).parents[:-1]:
                 (self.path / parent).rmdir()
         return existed
+
+
+def _folders_of(names: Iterable[str]) -> set[str]:
+    return set(map(os.path.dirname, names))
 
 
 def _text(data: bytes) -> bytes:

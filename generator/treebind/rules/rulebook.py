@@ -106,8 +106,9 @@ class _Entry(Struct):
         for declaration in declarations if self.idle_keys else ():
             self.idle_keys = {key for key in self.idle_keys if not fitness.fits(key, declaration, self.rule)}
 
-    def reaches(self, file: str) -> bool:
-        return self.rule.declared_in is None or lists(self.rule.declared_in, os.path.basename(file))
+
+def _reaches(rule: Rule, file: str) -> bool:
+    return rule.declared_in is None or lists(rule.declared_in, os.path.basename(file))
 
 
 def _parameters_named(rule: Rule) -> Iterator[str]:
@@ -126,7 +127,9 @@ def _parameters_named(rule: Rule) -> Iterator[str]:
 class Rulebook:
     def __init__(self, model: Model, rules: Iterable[Rule]) -> None:
         self._model = model
-        self._builtin = [_Entry.of(rule) for rule in builtin_rules()]
+        self._builtin = builtin_rules()
+        self._builtin_entries: dict[int, _Entry] = {}
+        """By position. Most are for headers that a run never meets, so each is made when one is met."""
         self._configured = [_Entry.of(rule) for rule in rules]
         self._general: list[int] = []
         self._by_exact_name: dict[str, list[int]] = {}
@@ -172,10 +175,19 @@ class Rulebook:
     def _reaching(self, file: str, names: Iterable[str]) -> tuple[list[_Entry], list[_Entry]]:
         """The built-in and the configured rules that may match what a file declares under these names."""
         if file not in self._by_file:
-            self._by_file[file] = [entry for entry in self._builtin if entry.reaches(file)]
+            self._by_file[file] = [
+                self._builtin_entry(at) for at, rule in enumerate(self._builtin) if _reaches(rule, file)
+            ]
+        if not self._configured:
+            return self._by_file[file], []
         positions = {*self._general, *(at for name in names for at in self._by_exact_name.get(name, ()))}
         configured = (self._configured[position] for position in sorted(positions))
-        return self._by_file[file], [entry for entry in configured if entry.reaches(file)]
+        return self._by_file[file], [entry for entry in configured if _reaches(entry.rule, file)]
+
+    def _builtin_entry(self, position: int) -> _Entry:
+        if position not in self._builtin_entries:
+            self._builtin_entries[position] = _Entry.of(self._builtin[position])
+        return self._builtin_entries[position]
 
     def of_namespace(self, name: str) -> Rule:
         return replace(NO_RULE, **self._of_name(name, is_namespace=True))  # type: ignore[arg-type]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping, Sequence
 
 from treebind.analysis.bodies import sums
@@ -14,9 +13,10 @@ from treebind.analysis.bodies.memory import BURIED, NO_FIELD, Memory, may_hold_p
 from treebind.analysis.bodies.summary import Effect, Keeping, Loss, Made, Reach, Results, Summary, Use
 from treebind.analysis.bodies.sums import Sum, Symbol
 from treebind.analysis.bodies.values import FIRST_SITE, FIRST_SLOT, ITEM, At, Atoms, Field, Value, Via, pointers
+from treebind.base.patterns import regex
 from treebind.base.structs import replace
 
-_ROLE = re.compile(r"([a-z-]+)(?:([:#<=])([\w*]*))?(\??)")
+_ROLE = regex(r"([a-z-]+)(?:([:#<=])([\w*]*))?(\??)")
 _BEHIND = Via(ITEM, NO_FIELD, is_deep=True)
 
 

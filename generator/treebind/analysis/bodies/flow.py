@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
@@ -21,12 +20,13 @@ from treebind.analysis.bodies.reading import UnreadableError
 from treebind.analysis.bodies.summary import Summary
 from treebind.analysis.bodies.taking import takes_out
 from treebind.analysis.bodies.values import FIRST_SLOT, At, Number, State, Value, pointers
+from treebind.base.patterns import regex
 from treebind.base.structs import replace
 
 _Slots = dict[int, v.Atoms]
 _MOST_ROUNDS = 12
 _STEPS_PER_WORD = 24
-_QUOTED_COMPARISON = re.compile(r"\w ?[!=<>]= ?\w")
+_QUOTED_COMPARISON = regex(r"\w ?[!=<>]= ?\w")
 
 
 def summarise(entry: Entry, code: c.Code, constants: Constants, summaries: Summaries) -> Summary:

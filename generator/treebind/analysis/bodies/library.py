@@ -1,12 +1,11 @@
 """The table that stands in for the bodies of libc and the standard library."""
 
-import tomllib
 from functools import cache
-from importlib.resources import files
 
 from msgspec import Struct
 
 from treebind.analysis.bodies.kinds import Form
+from treebind.base.bundled import bundled_table
 
 
 class Behaviour(Struct, frozen=True):
@@ -34,7 +33,7 @@ def _behaviour(text: str) -> Behaviour:
 
 @cache
 def library() -> Library:
-    table = tomllib.loads((files("treebind.analysis.bodies") / "library.toml").read_text("utf-8"))
+    table = bundled_table("analysis/bodies/library.toml")
     return Library(
         {name: _behaviour(text) for text, names in table["functions"].items() for name in names.split()},
         {name: Form[form.upper()] for form, names in table["types"].items() for name in names.split()},

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Literal
 from treebind.analysis.bodies import code as c
 from treebind.analysis.bodies.catalog import Entry
 from treebind.analysis.bodies.kinds import NUMBER_KIND, UNKNOWN_KIND, Form, Kind, pointer_to
+from treebind.base.patterns import regex
 from treebind.front.parse.body_tree import LESS_THAN, BodyTree, text_of
 from treebind.front.parse.tokens import CASTS, MAX_NESTING, tokenize
 from treebind.front.parse.types import read_type
@@ -16,8 +17,8 @@ from treebind.front.parse.types import read_type
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-_INTEGER = re.compile(r"(-?(?:0[xX][0-9a-fA-F]{1,16}|[1-9][0-9]{0,19}|0))[uUlLzZ]*")
-_WORD = re.compile(r"[\w$]+")
+_INTEGER = regex(r"(-?(?:0[xX][0-9a-fA-F]{1,16}|[1-9][0-9]{0,19}|0))[uUlLzZ]*")
+_WORD = regex(r"[\w$]+")
 _SPELLED_OUT = {"and": "&&", "or": "||", "not": "!", "not_eq": "!=", LESS_THAN: "<"}
 _DECLARES_NO_VARIABLE = frozenset(
     {"type_definition", "alias_declaration", "using_declaration", "static_assert_declaration", "struct_specifier"}
@@ -26,7 +27,7 @@ _DECLARES_NO_VARIABLE = frozenset(
 _FOR_EACH = ("std::for_each", "for_each")
 _COPY = ("std::copy", "copy", "std::move")
 _ANY_REFERENCE = Kind(Form.REFERENCE, inner=(UNKNOWN_KIND,))
-_INDEXED = re.compile(r"(?<![\w.>])(?<![\w>] )(?:return )?(\w+) ?(?:\[(?! ?0 ?\])|\+\+)")
+_INDEXED = regex(r"(?<![\w.>])(?<![\w>] )(?:return )?(\w+) ?(?:\[(?! ?0 ?\])|\+\+)")
 _MOST_WORDS = 200_000
 _ZERO, _ONE, _SOME_NUMBER = c.Constant(0), c.Constant(1), c.Constant(None)
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from textwrap import shorten
 
+from treebind.base.patterns import regex
 from treebind.contracts import facets as f
 from treebind.contracts import vocabulary
 from treebind.contracts.comments import comment_of
@@ -17,8 +18,8 @@ from treebind.contracts.vocabulary import phrase
 from treebind.model.declarations import Function
 from treebind.model.queries import INTEGERS, builtin_name, class_in
 
-_MARKUP = re.compile(r"[`%#]|(?<!\w)@(?=\w)|\(\)")
-_SENTENCE_END = re.compile(r"(?<=[.;!])\s+|\n\s*\n|\n\s*- ")
+_MARKUP = regex(r"[`%#]|(?<!\w)@(?=\w)|\(\)")
+_SENTENCE_END = regex(r"(?<=[.;!])\s+|\n\s*\n|\n\s*- ")
 
 
 class Documentation(Source):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from treebind.base.patterns import regex
 from treebind.contracts import facets as f
 from treebind.contracts.annotations import extent_of, stated
 from treebind.contracts.comments import comment_of
@@ -12,7 +13,7 @@ from treebind.contracts.pointers import Indirection
 from treebind.contracts.scene import Source
 from treebind.model.declarations import Function
 
-_ANNOTATIONS = re.compile(r"((?:\s*\([a-z][^()]*\))+)\s*:")
+_ANNOTATIONS = regex(r"((?:\s*\([a-z][^()]*\))+)\s*:")
 _DIRECTIONS = {"in": f.Direction.IN, "out": f.Direction.OUT, "inout": f.Direction.BOTH}
 
 

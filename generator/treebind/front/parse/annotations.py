@@ -1,12 +1,11 @@
 """The attributes of each parameter of a function, which masking sets aside."""
 
-import re
-
+from treebind.base.patterns import regex
 from treebind.front.parse.attributes import ATTRIBUTE_STARTS, NULLABILITY, read_attribute
 from treebind.front.parse.tokens import Tokens, Words, skip_group, split_commas
 from treebind.front.preprocess.hidden import SAL
 
-_SAL = re.compile(SAL)
+_SAL = regex(SAL)
 
 
 def parameter_attributes(tokens: Tokens, name: int, end: int, has_macros: bool) -> tuple[tuple[Words, ...], ...]:

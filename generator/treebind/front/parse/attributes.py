@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
+from treebind.base.patterns import regex
 from treebind.front.parse.tokens import Words, is_name, skip_group, split_commas
 
 _WITH_GROUP = frozenset(
@@ -20,15 +21,15 @@ ATTRIBUTE_STARTS = _WITH_GROUP | _BARE | {"["}
 CUDA_QUALIFIERS = frozenset({"host", "device", "global", "constant", "shared", "managed"})
 DEFINE_MACRO = "add the folder of the header that defines it with -I, or define it with -D"
 
-_MACRO = re.compile(
+_MACRO = regex(
     r"[A-Z_][A-Z0-9_]+|__\w+|_[A-Z]\w*_|[A-Za-z0-9]+(?:_[A-Z0-9]{2,})+|\w*[a-z]API\w*|[A-Z][A-Z0-9]+_[A-Z]{3,}_\w+"
 )
-_DECORATION = re.compile(
+_DECORATION = regex(
     r"API|EXPORT|IMPORT|EXTERN|DECL|CALL|INLINE|DLL|PUBLIC|VISIB|DEPRECAT|ATTR|NODISCARD|UNUSED|RESTRICT|CONSTEXPR"
     r"|NOEXCEPT|NOTHROW|HOST|DEVICE|^_"
 )
-_EXPORT = re.compile(r"_(?:API|EXPORTS?|IMPORT|DECL|DLL|PUBLIC|VISIBLE)$")
-_AFTER_BODY = re.compile(r"PACKED|ALIGNED|DEPRECATED|ATTRIBUTE", re.IGNORECASE)
+_EXPORT = regex(r"_(?:API|EXPORTS?|IMPORT|DECL|DLL|PUBLIC|VISIBLE)$")
+_AFTER_BODY = regex(r"PACKED|ALIGNED|DEPRECATED|ATTRIBUTE", re.IGNORECASE)
 
 
 def read_attribute(words: Sequence[str], index: int) -> tuple[int, list[Words]]:

@@ -2,16 +2,15 @@
 
 import re
 
+from treebind.base.patterns import regex
 from treebind.front.parse.tokens import FUNDAMENTAL
 from treebind.model.dialect import C_KEYWORDS, NAMES_IN_C, respelled
 
-_CPP = re.compile(
-    r"\b(?:template\s*<|(?:public|private|protected)\s*:(?!\s*\d)|namespace\s+\w*\s*\{|class\s+\w|using\s+\w)"
-)
+_CPP = regex(r"\b(?:template\s*<|(?:public|private|protected)\s*:(?!\s*\d)|namespace\s+\w*\s*\{|class\s+\w|using\s+\w)")
 _TRUTH = frozenset({"bool", "true", "false"})
 _NAME = "|".join(sorted(NAMES_IN_C - _TRUTH))
 _STARTS_EXPRESSION = r"(?!(?:return|else|do|case|throw|delete|new|operator|sizeof|co_\w+|and|or|not)\b)"
-_DECLARED = re.compile(
+_DECLARED = regex(
     rf"\b{_STARTS_EXPRESSION}\w+(?:\s*\*)*\s*\b({_NAME})\s*(?:[;)]|,(?!\s*\()|\[\s*\w|:\s*\d)"
     rf"|\(\s*\*\s*(?!this)({_NAME})\s*\)\s*\("
     rf"|(?:->|\w\.)\s*(?!template|operator)({_NAME})\b"
@@ -19,19 +18,19 @@ _DECLARED = re.compile(
     rf"|\b(?:int|void|char|long|double|float|_Bool)(?:\s*\*)*\s*\b(?!operator)({_NAME})\s*\("
     r"|\btypedef\b[^;<(]*\b(bool)\s*;"
 )
-_ENUMERATORS = re.compile(r"\benum\b[\w\s]*\{([^}]*)")
-_ENUMERATOR = re.compile(r"(?:^|,)\s*(\w+)")
-_RETHROW = re.compile(r"\b[A-Z_]+\s+throw\s*;")
-_RESTRICT = re.compile(r"[*\[]\s*(?:const\s+)?restrict\b\s*[\w,)\]]")
-_REGISTER = re.compile(r"\bregister\s+\w+[\s*]+\w")
-_COMPLEX = re.compile(r"\b(?:float|double)\s+complex\b\s*[\w*(]|\bcomplex\s+(?:float|double|long)\b")
-_USES = {"restrict": _RESTRICT, "register": _REGISTER, "complex": _COMPLEX, "_Atomic": re.compile(r"\b_Atomic\s+\w")}
+_ENUMERATORS = regex(r"\benum\b[\w\s]*\{([^}]*)")
+_ENUMERATOR = regex(r"(?:^|,)\s*(\w+)")
+_RETHROW = regex(r"\b[A-Z_]+\s+throw\s*;")
+_RESTRICT = regex(r"[*\[]\s*(?:const\s+)?restrict\b\s*[\w,)\]]")
+_REGISTER = regex(r"\bregister\s+\w+[\s*]+\w")
+_COMPLEX = regex(r"\b(?:float|double)\s+complex\b\s*[\w*(]|\bcomplex\s+(?:float|double|long)\b")
+_USES = {"restrict": _RESTRICT, "register": _REGISTER, "complex": _COMPLEX, "_Atomic": regex(r"\b_Atomic\s+\w")}
 _SOUGHT = NAMES_IN_C - _TRUTH | C_KEYWORDS.keys() - {"I"}
-_ANY = re.compile(rf"\b(?:{'|'.join(sorted(_SOUGHT))}|typedef\b[^;]*\bbool)\b")
-_IN_BOUND = re.compile(r""""(?:[^"\\\n]|\\.)*"|\[(?:[ \t]*(?:static|const|volatile|(?:__)?restrict(?:__)?)\b)+""")
-_NOT_NULL = re.compile(r"(\w+|\S)(\s*)\b(\w+) *\[[\w ]*\bstatic 1 *\](?! *\[)")
+_ANY = regex(rf"\b(?:{'|'.join(sorted(_SOUGHT))}|typedef\b[^;]*\bbool)\b")
+_IN_BOUND = regex(r""""(?:[^"\\\n]|\\.)*"|\[(?:[ \t]*(?:static|const|volatile|(?:__)?restrict(?:__)?)\b)+""")
+_NOT_NULL = regex(r"(\w+|\S)(\s*)\b(\w+) *\[[\w ]*\bstatic 1 *\](?! *\[)")
 _BEFORE_TYPE = frozenset({"(", ",", "const", "struct", "union", "enum"})
-_LITERAL_OR_WORD = re.compile(r""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)+'|\w+""")
+_LITERAL_OR_WORD = regex(r""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)+'|\w+""")
 
 
 def looks_like_cpp(text: str) -> bool:

@@ -7,12 +7,14 @@ from collections.abc import Sequence
 from itertools import accumulate, chain, compress
 from operator import sub
 
+from treebind.base.patterns import regex
+
 Words = tuple[str, ...]
 
 MAX_NESTING = 200
 """The deepest nesting of classes, template arguments, declarators or expressions that is read."""
 
-_TOKEN = re.compile(
+_TOKEN = regex(
     r"""
       (?:u8|[uUL])?(?: R"(?P<delimiter>[^\s()\\]{0,16})\((?s:.*?)\)(?P=delimiter)"\w*
                      | "(?:[^"\\\n]|\\.)*"\w* | '(?:[^'\\\n]|\\.){1,12}' )
@@ -22,13 +24,13 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 # The same for text without quotes, which is most text, with the commonest tokens first.
-_PLAIN_TOKEN = re.compile(
+_PLAIN_TOKEN = regex(
     r"\s*+([A-Za-z_][\w$]*+|[(),;{}]|::|\.?\d(?:[eEpP][+-]|[\w.])*|[\w$]+"
     r"|\.\.\.|->\*?|\.\*|<=>|<<=?|>>=|&&|\|\||\+\+|--|[-+*/%&|^!=<>]=|\S)"
 )
 
-_ONE_PLAIN_STRING = re.compile(r"""([^"']*+)(?<!\w)("[^"\\]*+")(?!\w)([^"']*+)""")
-_RAW_STRING_OVER_ROWS = re.compile(r'R"([^\s()\\"]{0,16})\((?![^\n]*\)\1")')
+_ONE_PLAIN_STRING = regex(r"""([^"']*+)(?<!\w)("[^"\\]*+")(?!\w)([^"']*+)""")
+_RAW_STRING_OVER_ROWS = regex(r'R"([^\s()\\"]{0,16})\((?![^\n]*\)\1")')
 _REMEMBERED_LINES = 1 << 17
 
 OPENERS = frozenset("([{")

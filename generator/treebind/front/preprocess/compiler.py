@@ -8,6 +8,7 @@ import subprocess
 from msgspec import Struct, field
 
 from treebind.base.diagnostics import Diagnostics, Location, TreebindError
+from treebind.base.patterns import regex
 from treebind.base.structs import replace
 from treebind.config.settings import ParseOptions
 from treebind.front.preprocess import limits, platform
@@ -20,12 +21,12 @@ from treebind.front.preprocess.text import Expanded
 from treebind.front.preprocess.tokens import words_of
 from treebind.front.preprocess.unit import read_unit
 
-_MARKER = re.compile(r'# (\d+) "((?:[^"\\]|\\.)*)"(.*)')
-_ESCAPE = re.compile(rb"\\([0-7]{3}|.)")
-_DEFINITION = re.compile(r"#(define|undef) ([\w$]+)(.*)")
-_COMPILERS_OWN = re.compile(r"/include/([^/]+/)?c\+\+/|/lib(64)?/(gcc|clang)/|/lib/llvm[^/]*/")
-_BEFORE_SPECIFIERS = re.compile(r'(\s*(template\s*<[^<>]*>|extern\s*"C"))*')
-_NULL = re.compile(r"\b__null\b")
+_MARKER = regex(r'# (\d+) "((?:[^"\\]|\\.)*)"(.*)')
+_ESCAPE = regex(rb"\\([0-7]{3}|.)")
+_DEFINITION = regex(r"#(define|undef) ([\w$]+)(.*)")
+_COMPILERS_OWN = regex(r"/include/([^/]+/)?c\+\+/|/lib(64)?/(gcc|clang)/|/lib/llvm[^/]*/")
+_BEFORE_SPECIFIERS = regex(r'(\s*(template\s*<[^<>]*>|extern\s*"C"))*')
+_NULL = regex(r"\b__null\b")
 _QUALIFIERS = KEPT_AS_WRITTEN - {"NULL", "__launch_bounds__", "__grid_constant__", "__forceinline__"}
 
 

@@ -1,18 +1,18 @@
 """Evaluates the expression of an `#if` once its macros are expanded, in the compiler's 64-bit arithmetic."""
 
 import operator
-import re
 from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
+from treebind.base.patterns import regex
 from treebind.front.preprocess import limits
 from treebind.front.preprocess.source import CHARACTER
 from treebind.front.preprocess.tokens import NUMBER
 
-_TOKEN = re.compile(rf"(?:u8|[uUL])?{CHARACTER}|{NUMBER}|[\w$]+|&&|\|\||<<|>>|[<>=!]=|\S")
-_INTEGER = re.compile(r"(?:0x([\da-f]+)|0b([01]+)|(0[0-7]*)|([1-9]\d{0,40}))(u?(?:l{0,2}|z)|(?:ll?|z)u)")
-_UNIT = re.compile(r"\\(?:[0-7]{1,3}|x[\da-fA-F]+|u[\da-fA-F]{4}|U[\da-fA-F]{8}|.)|.")
+_TOKEN = regex(rf"(?:u8|[uUL])?{CHARACTER}|{NUMBER}|[\w$]+|&&|\|\||<<|>>|[<>=!]=|\S")
+_INTEGER = regex(r"(?:0x([\da-f]+)|0b([01]+)|(0[0-7]*)|([1-9]\d{0,40}))(u?(?:l{0,2}|z)|(?:ll?|z)u)")
+_UNIT = regex(r"\\(?:[0-7]{1,3}|x[\da-fA-F]+|u[\da-fA-F]{4}|U[\da-fA-F]{8}|.)|.")
 _ESCAPES = {"a": 7, "b": 8, "t": 9, "n": 10, "v": 11, "f": 12, "r": 13, "e": 27}
 _WORDS = {"and": "&&", "or": "||", "not": "!", "bitand": "&", "bitor": "|", "xor": "^", "compl": "~", "not_eq": "!="}
 _WORDS |= {"true": "1", "false": "0"}

@@ -1,10 +1,10 @@
 """What nvcc does before a file's first line, and what in a translation unit only nvcc can read."""
 
-import re
 from collections.abc import Iterable
 
 from treebind.base.cuda_toolkit import CUDA_SUFFIXES, cuda_include_dirs
 from treebind.base.paths import is_below
+from treebind.base.patterns import regex
 from treebind.front.preprocess.output import Preprocessed
 from treebind.front.preprocess.source import SourceFile
 
@@ -15,8 +15,8 @@ _NVCC = """
 #define __CUDACC_VER_MAJOR__ (CUDART_VERSION / 1000)
 #define __CUDACC_VER_MINOR__ (CUDART_VERSION % 1000 / 10)
 """
-_LAUNCH = re.compile(r"(?<!operator)<<<[^;]*>>>\s*\(")
-_DEVICE_LIBRARY = re.compile(r"\.cuh?$|/(thrust|cooperative_groups|cuda/std)\b|/(mma|cuda_pipeline|cuda_awbarrier)\.h$")
+_LAUNCH = regex(r"(?<!operator)<<<[^;]*>>>\s*\(")
+_DEVICE_LIBRARY = regex(r"\.cuh?$|/(thrust|cooperative_groups|cuda/std)\b|/(mma|cuda_pipeline|cuda_awbarrier)\.h$")
 
 
 def cuda_prelude(inputs: Iterable[SourceFile], undefines: Iterable[str]) -> str:

@@ -7,6 +7,7 @@ from collections import defaultdict
 from msgspec import Struct
 
 from treebind.base.diagnostics import Diagnostic, Diagnostics, Location, TreebindError
+from treebind.base.patterns import regex
 from treebind.front.preprocess import limits, platform
 from treebind.front.preprocess.conditions import ConditionError, evaluate
 from treebind.front.preprocess.expansion import Expander
@@ -18,14 +19,14 @@ from treebind.front.preprocess.output import Chunk, Span
 from treebind.front.preprocess.source import SourceFile
 from treebind.front.preprocess.tokens import IDENTIFIER, tokenize, words_of
 
-_NAME = re.compile(IDENTIFIER)
-_TEXT = re.compile(r"\S")
+_NAME = regex(IDENTIFIER)
+_TEXT = regex(r"\S")
 _HEADER = r'(?:<([^<>]+)>|"([^"]+)")'
-_HEADER_NAME = re.compile(_HEADER)
-_DEFINED = re.compile(r"\bdefined(?:\s*\(\s*([\w$]+)\s*\)|\s+([\w$]+))")
-_HAS_INCLUDE = re.compile(rf"\b__has_include(_next)?\s*\(\s*{_HEADER}\s*\)")
-_HAS_FEATURE = re.compile(r"\b(__has_(?:cpp_attribute|c_attribute|attribute|builtin))\s*\(([\w\s:]*)\)")
-_MACRO_PRAGMA = re.compile(r'(push|pop)_macro\s*\(\s*"([\w$]+)"')
+_HEADER_NAME = regex(_HEADER)
+_DEFINED = regex(r"\bdefined(?:\s*\(\s*([\w$]+)\s*\)|\s+([\w$]+))")
+_HAS_INCLUDE = regex(rf"\b__has_include(_next)?\s*\(\s*{_HEADER}\s*\)")
+_HAS_FEATURE = regex(r"\b(__has_(?:cpp_attribute|c_attribute|attribute|builtin))\s*\(([\w\s:]*)\)")
+_MACRO_PRAGMA = regex(r'(push|pop)_macro\s*\(\s*"([\w$]+)"')
 _IGNORED = frozenset({"endif", "line", "ident", "sccs", "assert", "unassert", "warning", ""})
 
 

@@ -3,10 +3,12 @@
 import re
 from functools import lru_cache
 
+from treebind.base.patterns import regex
+
 SAL = r"_(?:In|Out|Inout|Outptr|COM_Outptr|Outref|Ret|Frees_ptr|Post_invalid|Post_ptr_invalid|Field_size)(?:_[a-z]+)*_"
-_EMPTY = re.compile(r"(\([^)]*\))?\s*")
+_EMPTY = regex(r"(\([^)]*\))?\s*")
 _ABOUT_POINTERS = r"nonnull|malloc|access|lifetime|counted_by|sized_by|ended_by|noescape|ownership_"
-_SHOWN = re.compile(
+_SHOWN = regex(
     rf"#[ \t]*define[ \t]+(\w+)((?:\([^)\n]*\))?[ \t]+(?:_Nullable|_Nonnull|{SAL}(?:\([^\n]*\))?"
     rf"|(?:__attribute__[ \t]*\(\(|\[\[)[ \t\w:]*?(?:{_ABOUT_POINTERS})[^\n;{{]*(?:\)\)|\]\])))[ \t]*$",
     re.MULTILINE,

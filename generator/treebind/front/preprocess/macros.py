@@ -1,11 +1,11 @@
 """Macro definitions, and a table that remembers every state it has been in."""
 
-import re
 from bisect import bisect_right
 from enum import Enum, auto
 from functools import cached_property
 from typing import NamedTuple
 
+from treebind.base.patterns import regex
 from treebind.base.states import digest_of
 from treebind.front.preprocess.source import SourceFile
 from treebind.front.preprocess.tokens import IDENTIFIER, PAINT, name_set, tokenize, trim
@@ -18,7 +18,7 @@ KEPT_AS_WRITTEN = name_set(
 
 DYNAMIC = name_set("__FILE__ __FILE_NAME__ __BASE_FILE__ __LINE__ __COUNTER__ __DATE__ __TIME__ __TIMESTAMP__")
 _CHANGES_PER_DIGEST = 128
-_PARAMETER = re.compile(rf"\s*(?:({IDENTIFIER})\s*(\.\.\.)?|\.\.\.)\s*")
+_PARAMETER = regex(rf"\s*(?:({IDENTIFIER})\s*(\.\.\.)?|\.\.\.)\s*")
 
 
 class MacroError(Exception):

@@ -1,13 +1,13 @@
 """Finds the chunks in which an identifier may stand after expansion, without expanding any."""
 
-import re
 from collections.abc import Iterator
 from functools import cached_property
 
+from treebind.base.patterns import regex
 from treebind.front.preprocess.macros import MacroTable
 from treebind.front.preprocess.tokens import words_of
 
-_PASTE = re.compile(r"(?<![\w$])[\w$]++(?:\s*+##\s*+[\w$]++)+")
+_PASTE = regex(r"(?<![\w$])[\w$]++(?:\s*+##\s*+[\w$]++)+")
 _SCANS_BEFORE_INDEXING = 200
 """Asking every chunk for one name costs about this many times less than indexing all names."""
 

@@ -9,25 +9,26 @@ from collections.abc import Iterator
 
 from msgspec import Struct, field
 
+from treebind.base.patterns import regex
 from treebind.front.preprocess.source import LITERAL
 from treebind.front.preprocess.tokens import name_set, words_of
 
-_LITERAL = re.compile(LITERAL)
-_BOUNDARY = re.compile(r"[{};]")
-_OPENS_SCOPE = re.compile(r'\s*(?:inline\s+)?(?:namespace\b([^=]*)|extern\s*""\s*)')
-_DECORATION = re.compile(r"\[\[|\b(?:__attribute__|__declspec|alignas|decltype|__launch_bounds__)\s*\(")
-_TEMPLATE = re.compile(r"\btemplate\s*<")
-_ARGUMENTS = re.compile(r"(?<=\w)\s*<")
-_INITIALISER = re.compile(r"=[^,]*")
-_CLASS_HEAD = re.compile(r"\b(?:class|struct|union|enum)\b([^(={]*?)(?:(?<!:):(?!:)[^{]*)?\{")
-_FORWARD = re.compile(r"\b(?:class|struct|union|enum)\s+(\w+)\s*(?::[^;:]*)?;")
-_FUNCTION = re.compile(r"(?:(\w+)\s*::\s*~?)?(\w+)\s*\((?!\s*[*&])")
+_LITERAL = regex(LITERAL)
+_BOUNDARY = regex(r"[{};]")
+_OPENS_SCOPE = regex(r'\s*(?:inline\s+)?(?:namespace\b([^=]*)|extern\s*""\s*)')
+_DECORATION = regex(r"\[\[|\b(?:__attribute__|__declspec|alignas|decltype|__launch_bounds__)\s*\(")
+_TEMPLATE = regex(r"\btemplate\s*<")
+_ARGUMENTS = regex(r"(?<=\w)\s*<")
+_INITIALISER = regex(r"=[^,]*")
+_CLASS_HEAD = regex(r"\b(?:class|struct|union|enum)\b([^(={]*?)(?:(?<!:):(?!:)[^{]*)?\{")
+_FORWARD = regex(r"\b(?:class|struct|union|enum)\s+(\w+)\s*(?::[^;:]*)?;")
+_FUNCTION = regex(r"(?:(\w+)\s*::\s*~?)?(\w+)\s*\((?!\s*[*&])")
 _POINTER = r"\s*(?:[\w:]+::)?[*&][\w\s*&]*?"
-_IN_PARENTHESES = re.compile(rf"[^(]*\((?:{_POINTER})?\s*\b(\w+)\s*(?:\[[^\]]*\]\s*)*(?:\)\s*[(\[]|\()")
-_DECLARATOR = re.compile(r"(?:(\w+)\s*::\s*)?(\w+)\s*(?=[\[,;{])")
-_INLINE_MEMBER = re.compile(r"\b(?:inline|constexpr)\b(?:\s*__attribute__\s*\(\(\w+\)\))?[^;{}()]*?(\w+)\s*\(")
-_QUALIFIER = re.compile(r"(\w+)\s*::\s*$")
-_BRACKETS = {"<": re.compile(r"\([^()]*\)|[<>]"), "(": re.compile("[()]"), "[": re.compile(r"[\[\]]")}
+_IN_PARENTHESES = regex(rf"[^(]*\((?:{_POINTER})?\s*\b(\w+)\s*(?:\[[^\]]*\]\s*)*(?:\)\s*[(\[]|\()")
+_DECLARATOR = regex(r"(?:(\w+)\s*::\s*)?(\w+)\s*(?=[\[,;{])")
+_INLINE_MEMBER = regex(r"\b(?:inline|constexpr)\b(?:\s*__attribute__\s*\(\(\w+\)\))?[^;{}()]*?(\w+)\s*\(")
+_QUALIFIER = regex(r"(\w+)\s*::\s*$")
+_BRACKETS = {"<": regex(r"\([^()]*\)|[<>]"), "(": regex("[()]"), "[": regex(r"[\[\]]")}
 _KEYWORDS = name_set(
     "auto bool char class const constexpr default delete double enum extern final float inline int long noexcept "
     "operator override requires short signed sizeof static static_assert struct template throw try typedef union "

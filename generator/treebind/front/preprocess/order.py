@@ -1,19 +1,19 @@
 """The order in which to read the inputs. They arrive sorted by name, which is not always an order that compiles."""
 
 import os
-import re
 from collections.abc import Mapping
 from typing import TypeVar
 
+from treebind.base.patterns import regex
 from treebind.front.preprocess.outline import Outline
 from treebind.front.preprocess.source import SourceFile
 from treebind.front.preprocess.tokens import words_of
 
 Node = TypeVar("Node")
-_FRAGMENT = re.compile(r"[-_.](inl|impl|inc|ipp|tpp|tcc|def)(\.\w+)?$")
+_FRAGMENT = regex(r"[-_.](inl|impl|inc|ipp|tpp|tcc|def)(\.\w+)?$")
 # One pattern a keyword, since a fixed start makes each search many times faster.
 _DEFINITIONS = [
-    re.compile(pattern)
+    regex(pattern)
     for pattern in (
         *(rf"{keyword}\s++(\w++)\s*+[{{:]" for keyword in ("struct", "class", "union", "enum")),
         r"define[ \t]++(\w+)",

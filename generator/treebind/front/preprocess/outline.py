@@ -1,17 +1,17 @@
 """The directives of one file, with each conditional linked to its next branch so that skipping costs nothing."""
 
-import re
 from collections.abc import Iterator
 
 from treebind.base.diagnostics import TreebindError
+from treebind.base.patterns import regex
 from treebind.front.preprocess import limits
 from treebind.front.preprocess.source import SourceFile
 
 _AFTER_HASH = r"[ \t\r]*+(\w*+)[ \t\r]*+([^\n]*+)"
-_DIRECTIVE = re.compile("#" + _AFTER_HASH)
-_DIRECTIVE_OR_DIGRAPH = re.compile("(?:#|%:)" + _AFTER_HASH)
-_PRAGMA_ONCE = re.compile(r'_Pragma\s*\(\s*"once"\s*\)')
-_UNDEFINED = re.compile(r"(?:ifndef|if !\s*defined)[\s(]+([\w$]+)")
+_DIRECTIVE = regex("#" + _AFTER_HASH)
+_DIRECTIVE_OR_DIGRAPH = regex("(?:#|%:)" + _AFTER_HASH)
+_PRAGMA_ONCE = regex(r'_Pragma\s*\(\s*"once"\s*\)')
+_UNDEFINED = regex(r"(?:ifndef|if !\s*defined)[\s(]+([\w$]+)")
 _GUARD_WITHIN = 20
 OPENING = frozenset({"if", "ifdef", "ifndef"})
 INCLUDES = frozenset({"include", "include_next", "import"})

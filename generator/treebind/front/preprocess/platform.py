@@ -9,6 +9,7 @@ import sys
 from functools import cache
 
 from treebind.base.diagnostics import TreebindError
+from treebind.base.patterns import regex
 from treebind.front.preprocess.tokens import name_set
 
 BUILT_IN = "<built-in>"
@@ -43,7 +44,7 @@ _LIBRARY = _LATER_LIBRARY | name_set(
     "thread tuple type_traits typeindex typeinfo unordered_map unordered_set utility valarray variant vector"
 )
 _BRINGING_STDIO = {"string", "iostream", "istream", "ostream", "sstream", "fstream", "stdexcept", "bits/stdc++.h"}
-_EMPTY_HEADER = re.compile(
+_EMPTY_HEADER = regex(
     r"(iso646|stdalign|stdbool|stdnoreturn|cpuid|unwind|omp|mm_malloc|arm_\w+|(x86|x86gpr|\wmm|mm)intrin)\.h"
 )
 
@@ -57,7 +58,7 @@ _GNU_ATTRIBUTES = name_set(
     "returns_twice section sentinel target tls_model unavailable unused used vector_size visibility warn_unused "
     "warn_unused_result warning weak weakref"
 )
-_BUILTINS = re.compile(
+_BUILTINS = regex(
     r"__builtin_(?!assume$|debugtrap|bitreverse|rotate|unpredictable|operator_|is_aligned|align_|nontemporal|COLUMN"
     r"|elementwise|reduce_|readcyclecounter|addc|subc|source_|verbose_trap|clzg|ctzg|popcountg|is_within)\w+"
     r"|__(atomic|sync)_\w+|__integer_pack|__underlying_type|__has_(virtual_destructor|unique_object_representations)"

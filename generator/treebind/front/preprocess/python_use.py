@@ -1,15 +1,15 @@
 """Whether a library's own code uses Python, and so counts on having the GIL."""
 
 import os
-import re
 from collections.abc import Iterable
 from contextlib import suppress
 
 from treebind.base.diagnostics import TreebindError
+from treebind.base.patterns import regex
 from treebind.front.preprocess.files import Files
 
 _HEADERS = ("Python.h", "pybind11.h")
-_INCLUDE = re.compile(r'#\s*include\s*[<"](?:[\w./]*/)?(?:Python\.h|pybind11/|torch/(?:extension|python)\.h)')
+_INCLUDE = regex(r'#\s*include\s*[<"](?:[\w./]*/)?(?:Python\.h|pybind11/|torch/(?:extension|python)\.h)')
 
 
 def has_python_header(paths: Iterable[str]) -> bool:

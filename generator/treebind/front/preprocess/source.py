@@ -11,6 +11,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from treebind.base.diagnostics import Location, TreebindError
+from treebind.base.patterns import regex
 
 # Each alternative starts with a fixed character, which lets the regular expression engine skip ahead quickly.
 RAW_STRING = r'"(?<=R")(?<![^\WuUL8]R")(?P<fence>[^\s()\\"]{0,16})\((?s:.*?)(?:\)(?P=fence)"|\Z)'
@@ -19,10 +20,10 @@ STRING = r'"[^"\\\n]*+(?:\\.[^"\\\n]*+)*+"?'
 CHARACTER = r"'(?:(?<![0-9a-fA-F]')|(?![0-9a-fA-F])|(?=.'(?![0-9a-fA-F])))[^'\\\n]*+(?:\\.[^'\\\n]*+)*+'?"
 LITERAL = f"{RAW_STRING}|{STRING}|{CHARACTER}"
 
-_COMMENT_OR_LITERAL = re.compile(rf"//[^\n]*|/\*[^*]*+(?:\*(?!/)[^*]*+)*+(?:\*/)?|{LITERAL}")
-_SPLICE = re.compile(r"\\[ \t]*\n")
-_SPLICE_IN_TOKEN = re.compile(r"\r(?<=\S\r)\r*+\S[\S\r]*")
-_CONTROLS = re.compile("[\x01\x0b\x0c\x1a]")
+_COMMENT_OR_LITERAL = regex(rf"//[^\n]*|/\*[^*]*+(?:\*(?!/)[^*]*+)*+(?:\*/)?|{LITERAL}")
+_SPLICE = regex(r"\\[ \t]*\n")
+_SPLICE_IN_TOKEN = regex(r"\r(?<=\S\r)\r*+\S[\S\r]*")
+_CONTROLS = regex("[\x01\x0b\x0c\x1a]")
 
 
 class Comment(NamedTuple):

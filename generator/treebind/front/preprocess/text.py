@@ -1,20 +1,20 @@
 """Expands the macros in running text. Only their uses are tokenized; the text between them is copied."""
 
-import re
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from treebind.base.diagnostics import Diagnostic, Diagnostics, Location, TreebindError
+from treebind.base.patterns import regex
 from treebind.front.preprocess.expansion import Expander
 from treebind.front.preprocess.macros import KEPT_AS_WRITTEN, Macro, MacroError, MacroTable
 from treebind.front.preprocess.source import LITERAL
 from treebind.front.preprocess.tokens import NUMBER, is_word_character, tokenize, would_merge
 
-_LITERAL = re.compile(LITERAL)
-_WORD = re.compile(rf"{LITERAL}|{NUMBER}|[\w$]+")
-_PARENTHESIS = re.compile(rf"\(|\)|{LITERAL}")
-_OPENING = re.compile(r"\s*\(")
+_LITERAL = regex(LITERAL)
+_WORD = regex(rf"{LITERAL}|{NUMBER}|[\w$]+")
+_PARENTHESIS = regex(rf"\(|\)|{LITERAL}")
+_OPENING = regex(r"\s*\(")
 _LITERAL_PREFIXES = frozenset({"L", "u", "U", "u8", "R", "LR", "uR", "UR", "u8R"})
 _FEW_NAMES = 60
 """Up to this many names, searching for each is quicker than visiting every word."""

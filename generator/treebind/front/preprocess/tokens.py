@@ -1,7 +1,6 @@
 """Preprocessing tokens, as plain strings. A run of operators is one token, since expansion never looks inside it."""
 
-import re
-
+from treebind.base.patterns import regex
 from treebind.front.preprocess.source import CHARACTER, RAW_STRING, STRING
 
 PAINT = "\x01"
@@ -9,7 +8,7 @@ PAINT = "\x01"
 
 IDENTIFIER = r"(?!\d)[\w$]+"
 NUMBER = r"\.?\d(?:[eEpP][+-]|[\w.]|'\w)*+"
-_TOKEN = re.compile(
+_TOKEN = regex(
     rf"""([(),]|\s+|(?:u8|[uUL])?(?:R{RAW_STRING}|{STRING}|{CHARACTER})|{NUMBER}|[\w$]+|\#\#?|[^\w$\s(),#"'.]+|\.+|.)"""
 )
 _WORD_BYTES = bytes(code if code > 127 or chr(code).isalnum() or chr(code) in "_$" else 32 for code in range(256))

@@ -10,6 +10,7 @@ from functools import partial
 
 from treebind.base.diagnostics import Diagnostics, Location
 from treebind.base.paths import is_below
+from treebind.base.patterns import regex
 from treebind.front.preprocess import platform
 from treebind.front.preprocess.directives import DirectiveReader
 from treebind.front.preprocess.offers import without_forward_declarations, without_literals
@@ -20,12 +21,12 @@ from treebind.front.preprocess.tokens import words_of
 _STATEMENTS_PER_INCLUDE = 4
 """A header with more of its own is a part of a library, which includes others because it needs them."""
 _MOST_STATEMENTS = 200
-_NO_DECLARATION = re.compile(r"\b(using\s+namespace|namespace\s+\w+\s*=|static_assert\b)[^;]*;")
-_STATEMENT = re.compile(r"[^\s;{]\s*;|\)\s*\{\s*\}")
-_FUNCTION = re.compile(r"\w[\s*&]+(?!__)\w+\s*\((?!\s*\*)[^;{}]*\)[\w\s]*[;{]")
-_DIRECTIVE = re.compile(r"\n[ \t]*#[^\n]*")
-_CONSTANT = re.compile(r"#[ \t]*define[ \t]+\w+[ \t]+\S")
-_VENDORED = re.compile(r"_?(third.?party|3rd.?party|vendor(ed)?|extern(als?)?|deps|bundled|subprojects)", re.IGNORECASE)
+_NO_DECLARATION = regex(r"\b(using\s+namespace|namespace\s+\w+\s*=|static_assert\b)[^;]*;")
+_STATEMENT = regex(r"[^\s;{]\s*;|\)\s*\{\s*\}")
+_FUNCTION = regex(r"\w[\s*&]+(?!__)\w+\s*\((?!\s*\*)[^;{}]*\)[\w\s]*[;{]")
+_DIRECTIVE = regex(r"\n[ \t]*#[^\n]*")
+_CONSTANT = regex(r"#[ \t]*define[ \t]+\w+[ \t]+\S")
+_VENDORED = regex(r"_?(third.?party|3rd.?party|vendor(ed)?|extern(als?)?|deps|bundled|subprojects)", re.IGNORECASE)
 _LEAST_SHARED_LETTERS = 3
 
 

@@ -1,9 +1,9 @@
 """Puts the inputs together as one translation unit, with the built-in preprocessor."""
 
 import os
-import re
 
 from treebind.base.diagnostics import Diagnostic, Diagnostics, Location, TreebindError
+from treebind.base.patterns import regex
 from treebind.config.settings import ParseOptions
 from treebind.front.preprocess import platform
 from treebind.front.preprocess.cuda import cuda_prelude
@@ -17,10 +17,10 @@ from treebind.front.preprocess.source import SourceFile
 from treebind.front.preprocess.tokens import IDENTIFIER
 from treebind.front.preprocess.umbrellas import headers_under_umbrellas, note_neighbours
 
-_GARBLED = re.compile("[\xc2\xc3\xce][\xa0-\xbf]|\xe2[\x80\u20ac].")
+_GARBLED = regex("[\xc2\xc3\xce][\xa0-\xbf]|\xe2[\x80\u20ac].")
 """Accented letters, signs and punctuation of UTF-8, as Windows-1252 shows them."""
-_PATH_LINE = re.compile(r"\n(?![/\\][/*])(?=[^\n]*[/\\])[\w .~:@+/\\-]+\.\w+[ \t]*(?=\n)")
-_DEFINITION = re.compile(rf"{IDENTIFIER}(\([\w$\s,.]*\))?")
+_PATH_LINE = regex(r"\n(?![/\\][/*])(?=[^\n]*[/\\])[\w .~:@+/\\-]+\.\w+[ \t]*(?=\n)")
+_DEFINITION = regex(rf"{IDENTIFIER}(\([\w$\s,.]*\))?")
 
 
 def read_unit(options: ParseOptions, diagnostics: Diagnostics) -> Preprocessed:

@@ -9,20 +9,21 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from treebind.base.patterns import regex
 from treebind.front.preprocess.offers import without_literals
 from treebind.model.dialect import Redeclared
 
-_LINKAGE = re.compile(r'extern\s*""\s*\{')
-_PIECE = re.compile(r"\b(\w+)\s*\(|[(){}]")
-_AFTER_HEAD = re.compile(r"\s*(?:(\{)|[;,]|__attribute__\b|(?:__)?asm)")
-_BRACKETS = {"(": re.compile("[()]"), "{": re.compile("[{}]")}
-_BOUND = re.compile(r"([)\]]\s*)?\[([^\[\]]*)(?=\])")
-_PARAMETER_NAME = re.compile(r"(\w+)\s*[,\[]")
+_LINKAGE = regex(r'extern\s*""\s*\{')
+_PIECE = regex(r"\b(\w+)\s*\(|[(){}]")
+_AFTER_HEAD = regex(r"\s*(?:(\{)|[;,]|__attribute__\b|(?:__)?asm)")
+_BRACKETS = {"(": regex("[()]"), "{": regex("[{}]")}
+_BOUND = regex(r"([)\]]\s*)?\[([^\[\]]*)(?=\])")
+_PARAMETER_NAME = regex(r"(\w+)\s*[,\[]")
 _ONLY_IN_C = frozenset({"static", "const", "volatile", "restrict", "__restrict", "__restrict__"})
-_INITIALISER = re.compile(r"(\w+\s+)?\b(\w+)(?:\s*\)|\s+\w+\s*(?:\[[^\]]*\]\s*)?=)\s*(?=\{[\s{]*\.\w)")
-_DESIGNATOR = re.compile(r"[{}]|(?<=[{,])\s*\.(\w+)\s*=")
-_ATOMIC = re.compile(r"\b_Atomic\s+(?:\w+[\s*]+)*(\w+)\s*[;,=\[]")
-MAY_BE_ONLY_C = re.compile(r"\[\s*[a-z_*][^\[\];]*\]\s*[,)\[]|\{\s*\.\w|\b_Atomic\b")
+_INITIALISER = regex(r"(\w+\s+)?\b(\w+)(?:\s*\)|\s+\w+\s*(?:\[[^\]]*\]\s*)?=)\s*(?=\{[\s{]*\.\w)")
+_DESIGNATOR = regex(r"[{}]|(?<=[{,])\s*\.(\w+)\s*=")
+_ATOMIC = regex(r"\b_Atomic\s+(?:\w+[\s*]+)*(\w+)\s*[;,=\[]")
+MAY_BE_ONLY_C = regex(r"\[\s*[a-z_*][^\[\];]*\]\s*[,)\[]|\{\s*\.\w|\b_Atomic\b")
 
 Fields = Mapping[str, Sequence[Sequence[str]]]
 """For the name of a field, the fields of each struct that has it, in order."""

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import os
-import tomllib
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
+from treebind.base.bundled import bundled_table
 from treebind.base.structs import replace
 from treebind.front.parse.c_words import c_words, looks_like_cpp
 from treebind.front.parse.syntax import AliasSyntax, EnumeratorSyntax, FunctionSyntax, TagSyntax, VariableSyntax
@@ -24,8 +23,8 @@ if TYPE_CHECKING:
 
 @cache
 def prelude_names() -> dict[str, frozenset[str]]:
-    with open(os.path.join(os.path.dirname(__file__), "prelude_names.toml"), "rb") as file:
-        return {origin: frozenset(names.split()) for origin, names in tomllib.load(file).items()}
+    table = bundled_table("front/resolve/prelude_names.toml")
+    return {origin: frozenset(names.split()) for origin, names in table.items()}
 
 
 def dialect_of(source: Preprocessed, root: Namespace, declarations: Sequence[Declaration]) -> Dialect:

@@ -5,28 +5,29 @@ import textwrap
 from functools import lru_cache
 from typing import Literal
 
+from treebind.base.patterns import regex
 from treebind.model.declarations import Doc
 
 Direction = Literal["in", "out", "inout"]
 
-_OPENER = re.compile(r"/(?:/+!?|\*+!?)<?")
-_STAR = re.compile(r"^[ \t]*\*+(?!\w)")
-_SEPARATOR = re.compile(r"[-=*/_#~+^.]{4,}[-=*/_#~+^.\s]*")
+_OPENER = regex(r"/(?:/+!?|\*+!?)<?")
+_STAR = regex(r"^[ \t]*\*+(?!\w)")
+_SEPARATOR = regex(r"[-=*/_#~+^.]{4,}[-=*/_#~+^.\s]*")
 _RULING = frozenset("-=*/#~")
-_DECORATED = re.compile(r"^\s*[-=*/#~]{4,}\s*|\s*[-=*/#~]{4,}$")
-_LICENCE = re.compile(r"copyright\s*(?:\(c\)|©|\d{4})|SPDX-License|all rights reserved|licensed under", re.IGNORECASE)
-_NOT_ABOUT_IT = re.compile(r"[@\\](?:file|mainpage|page|defgroup|addtogroup|name)\b")
-_NOT_PROSE = re.compile(r"NOLINT|clang-format o|cppcheck-|IWYU pragma|namespace\b[\w: ]*$|[@\\][a-z]\w*(?:\{[^}]*\})?$")
+_DECORATED = regex(r"^\s*[-=*/#~]{4,}\s*|\s*[-=*/#~]{4,}$")
+_LICENCE = regex(r"copyright\s*(?:\(c\)|©|\d{4})|SPDX-License|all rights reserved|licensed under", re.IGNORECASE)
+_NOT_ABOUT_IT = regex(r"[@\\](?:file|mainpage|page|defgroup|addtogroup|name)\b")
+_NOT_PROSE = regex(r"NOLINT|clang-format o|cppcheck-|IWYU pragma|namespace\b[\w: ]*$|[@\\][a-z]\w*(?:\{[^}]*\})?$")
 """Notes for tools, and a project's own Doxygen command alone on its line."""
-_COMMAND = re.compile(r"[@\\]([a-z]+|[{}])(?![\w:\\])(?:\s*\[([a-z, ]*)\])?[ \t]*")
-_PARAMETER = re.compile(r"((?:[\w.]|::)+(?:,\w+)*)[ \t]*(?:[-:](?!\S))?[ \t]*(.*)")
-_INLINE_CODE = re.compile(r"(?<![\w\\:])[@\\][cp] +([^\s,;]*[^\s,;.:)]|\w+\(\))")
-_INLINE_PLAIN = re.compile(
+_COMMAND = regex(r"[@\\]([a-z]+|[{}])(?![\w:\\])(?:\s*\[([a-z, ]*)\])?[ \t]*")
+_PARAMETER = regex(r"((?:[\w.]|::)+(?:,\w+)*)[ \t]*(?:[-:](?!\S))?[ \t]*(.*)")
+_INLINE_CODE = regex(r"(?<![\w\\:])[@\\][cp] +([^\s,;]*[^\s,;.:)]|\w+\(\))")
+_INLINE_PLAIN = regex(
     r"(?<![\w\\:])[@\\](?:(?:a|b|e|em|ref|link) +|(?:endlink|n)\b(?!\S)|f[$\[\]])|(?<![\w>:])::(?=[a-zA-Z])"
     r"|</?(?:b|i|em|p|br|ul|ol|strong|sub|sup|pre|a(?: href=[^>]*)?)/?>|</li>"
 )
-_ENTITY = re.compile(r"&((?:minus|deg|plusmn|times|infin|le|ge|ne|lt|gt|amp|[mn]dash|nbsp|pi|alpha|beta|phi|theta);)")
-_HTML_CODE = re.compile(r"</?(?:code|tt)>")
+_ENTITY = regex(r"&((?:minus|deg|plusmn|times|infin|le|ge|ne|lt|gt|amp|[mn]dash|nbsp|pi|alpha|beta|phi|theta);)")
+_HTML_CODE = regex(r"</?(?:code|tt)>")
 
 _SECTIONS = (
     {"param": "Args", "tparam": "Template parameters"}

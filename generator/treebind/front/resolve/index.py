@@ -7,19 +7,20 @@ import re
 from collections.abc import Iterable
 from itertools import chain
 
+from treebind.base.patterns import regex
 from treebind.front.preprocess import Chunk
 
 DIRECTIVES = "using namespace"
 """Stands for a name, to find the chunks with a using-directive or an inline namespace."""
 
 _TAG_HEAD = r"\s((?:[\w\s]+|::|\([^;{}]{0,200}?\)(?=\s*\w)|\[\[[^;{}]{0,200}?\]\]){0,20}+)([;{:<])"
-_TAGS = [re.compile(key + _TAG_HEAD) for key in ("class", "struct", "union", "enum")]  # A fixed start is quicker.
-_USING = re.compile(r"using\s+(namespace\b)?([^;=\[(]{1,200})")
-_TYPEDEF = re.compile(r"typedef\s([^;{]{1,2000})(\{?)")
-_AFTER_BODY = re.compile(r"\}([ \t]*[\w*][\w\s*,]{0,200});")
-_NAMESPACE_ALIAS = re.compile(r"namespace\s+(\w+)\s*=")
-_FUNCTION_POINTER = re.compile(r"\([\w\s]*\*\s*(\w+)\s*\)\s*\(")
-_WORD = re.compile(r"[^\W\d]\w*")
+_TAGS = [regex(key + _TAG_HEAD) for key in ("class", "struct", "union", "enum")]  # A fixed start is quicker.
+_USING = regex(r"using\s+(namespace\b)?([^;=\[(]{1,200})")
+_TYPEDEF = regex(r"typedef\s([^;{]{1,2000})(\{?)")
+_AFTER_BODY = regex(r"\}([ \t]*[\w*][\w\s*,]{0,200});")
+_NAMESPACE_ALIAS = regex(r"namespace\s+(\w+)\s*=")
+_FUNCTION_POINTER = regex(r"\([\w\s]*\*\s*(\w+)\s*\)\s*\(")
+_WORD = regex(r"[^\W\d]\w*")
 
 
 class DeclarationIndex:

@@ -1,12 +1,12 @@
 """The names of the classes that a library's headers show it to throw."""
 
 import os
-import re
 from collections.abc import Iterator, Set
 
+from treebind.base.patterns import regex
 from treebind.front.preprocess import Preprocessed, platform
 
-_THROWN = re.compile(r"throws?(?<!\wthrow)(?<!\wthrows)\s+(?:::)?((?:\w+::)*\w*(?:Error|Exception))\b")
+_THROWN = regex(r"throws?(?<!\wthrow)(?<!\wthrows)\s+(?:::)?((?:\w+::)*\w*(?:Error|Exception))\b")
 
 
 def thrown_names(source: Preprocessed, scopes: Set[str]) -> Iterator[str]:

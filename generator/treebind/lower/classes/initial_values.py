@@ -3,11 +3,12 @@
 import re
 
 from treebind.analysis.hierarchy import functions_of
+from treebind.base.patterns import regex
 from treebind.lower.context import Context
 from treebind.model.arithmetic import number_literal
 from treebind.model.declarations import Expression, Record, Variable
 
-_LITERAL = re.compile(r"(-?)(true|false|\d+|0x[\da-fA-F]+|\d*\.\d+f?|\d+\.f?)")
+_LITERAL = regex(r"(-?)(true|false|\d+|0x[\da-fA-F]+|\d*\.\d+f?|\d+\.f?)")
 
 
 def initialiser_of(context: Context, field: Variable, owner: Record) -> Expression | None:

@@ -6,6 +6,7 @@ Constants and aliases give way to what they stand for. Numbers, durations and in
 import re
 from fractions import Fraction
 
+from treebind.base.patterns import regex
 from treebind.model.arithmetic import number_literal
 from treebind.model.declarations import Alias, Constant, Expression, Variable
 from treebind.model.queries import identity
@@ -15,7 +16,7 @@ from treebind.model.unit import Model
 _MOST_NESTED = 8
 _LONGEST = 2000
 _NUMBER = r"0[xX][\da-fA-F][\da-fA-F']*|(?:\d[\d']*\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?"
-_PIECE = re.compile(
+_PIECE = regex(
     rf"""(?P<text>"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')"""
     rf"|(?P<name>(?:::)?[A-Za-z_]\w*(?:::\w+)*)"
     rf"|(?P<number>{_NUMBER})(?P<suffix>\w*)"
@@ -29,8 +30,8 @@ _SUFFIXES = {
     "h": "hours",
 }
 _SECONDS = dict(zip(_SUFFIXES.values(), map(Fraction, ("1e-9", "1e-6", "1e-3", "1", "60", "3600")), strict=True))
-_DURATION = re.compile(rf"(?:::)?std::chrono::({'|'.join(_SECONDS)})(?:[({{](-?\d{{1,30}}(?:\.\d+)?)[)}}]|::zero\(\))")
-_INFINITY = re.compile(
+_DURATION = regex(rf"(?:::)?std::chrono::({'|'.join(_SECONDS)})(?:[({{](-?\d{{1,30}}(?:\.\d+)?)[)}}]|::zero\(\))")
+_INFINITY = regex(
     r"(?:::)?std::numeric_limits<[\w ]+>::infinity\(\)|\bINFINITY\b|\bHUGE_VALF?\b"
     r"|(\()?__builtin_(?:inf|huge_val)[fl]?\(\)(?(1)\))"
 )
