@@ -2,9 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from operator import attrgetter
 
 from msgspec import Struct
 
+from treebind.base.once import OncePer
 from treebind.base.structs import replace
 from treebind.model.declarations import Base, Function, Record
 from treebind.model.queries import identity, signature_identity
@@ -23,33 +25,29 @@ class Virtual(Struct, frozen=True):
     """Whether a derived class can call it as `Owner::method`."""
 
 
-def type_of(record: Record) -> Named:
-    return record.instance or Named(record.name)
+once_per_class = OncePer(attrgetter("as_type"))
 
 
 def functions_of(record: Record, kind: str) -> list[Function]:
-    return [member for member in record.members if isinstance(member, Function) and member.kind == kind]
+    return [function for function in record.functions if function.kind == kind]
 
 
 class Hierarchy:
     def __init__(self, model: Model) -> None:
         self._model = model
-        self._bases: dict[Named, list[tuple[Base, Record]]] = {}
         self._ancestors: dict[tuple[Named, bool], list[tuple[Base, Record]]] = {}
         self._virtuals: dict[Named, dict[object, Virtual]] = {}
 
+    @once_per_class
     def bases(self, record: Record) -> list[tuple[Base, Record]]:
         """The direct bases whose definitions are known. A template that derives without end has none."""
-        key = type_of(record)
-        if key not in self._bases:
-            self._bases[key] = [] if self._is_endless(record) else list(self._written_bases(record))
-        return self._bases[key]
+        return [] if self._is_endless(record) else list(self._written_bases(record))
 
     def _written_bases(self, record: Record) -> Iterator[tuple[Base, Record]]:
         for base in record.bases:
             type_ = unqualified(base.type)
             found = self._model.record(type_) if isinstance(type_, Named) and type_.kind == "class" else None
-            if found and found.complete and type_of(found) != type_of(record):
+            if found and found.complete and found.as_type != record.as_type:
                 yield base, found
 
     def _is_endless(self, record: Record) -> bool:
@@ -67,14 +65,14 @@ class Hierarchy:
 
         A virtual base stands once. Any other stands twice if the class has several of it, and is thus ambiguous.
         """
-        key = type_of(record), public
+        key = record.as_type, public
         if key not in self._ancestors:
             found = self._ancestors[key] = []
             counts: Counter[tuple[Named, bool]] = Counter()
             pending = self.bases(record)[::-1]
             while pending:
                 base, parent = edge = pending.pop()
-                kind = type_of(parent), base.virtual
+                kind = parent.as_type, base.virtual
                 if (base.access == "public" or not public) and counts[kind] < (1 if base.virtual else 2):
                     counts[kind] += 1
                     found.append(edge)
@@ -82,7 +80,7 @@ class Hierarchy:
         return self._ancestors[key]
 
     def virtuals(self, record: Record) -> dict[object, Virtual]:
-        key = type_of(record)
+        key = record.as_type
         if key not in self._virtuals:
             table = self._virtuals[key] = {}
             for base, parent in self.bases(record):
@@ -101,10 +99,10 @@ class Hierarchy:
 
     def _dominant(self, first: Virtual, second: Virtual, record: Record) -> Virtual:
         """Which of two inherited overriders counts. Only a virtual base is shared between two paths."""
-        shared = {identity(type_of(parent)) for base, parent in self.ancestors(record) if base.virtual}
+        shared = {identity(parent.as_type) for base, parent in self.ancestors(record) if base.virtual}
         for winner, loser in ((first, second), (second, first)):
             owner = self._model.record(winner.owner)
-            below = {identity(type_of(parent)) for _, parent in self.ancestors(owner)} if owner else set()
+            below = {identity(parent.as_type) for _, parent in self.ancestors(owner)} if owner else set()
             if shared and identity(loser.owner) in below | {identity(winner.owner)}:
                 return winner
         return replace(second if second.function.pure else first, reachable=False)

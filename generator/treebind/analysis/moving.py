@@ -134,8 +134,8 @@ class _Reading:
     def _members(self, owner: Named, name: str) -> list[Function | Variable]:
         record = self._moving.model.record(owner)
         records = [record, *(parent for _, parent in self._moving.hierarchy.ancestors(record))] if record else []
-        members = (member for each in records for member in each.members)
-        return [member for member in members if isinstance(member, Function | Variable) and member.simple_name == name]
+        members = (member for each in records for member in each.members_named(name))
+        return [member for member in members if isinstance(member, Function | Variable)]
 
     def _member_moves(self, path: Path, members: list[Function | Variable]) -> bool:
         def moves(member: Function | Variable) -> bool:

@@ -12,7 +12,7 @@ _RELEASES = frozenset({"free", "close", "destroy", "release", "unref", "munmap"}
 
 def frees_a_field(model: Model, record: Record, destructor: Function) -> bool:
     """With no body to read, any pointer that can be written through may be freed."""
-    fields = [member for member in record.members if isinstance(member, Variable) and not member.static]
+    fields = record.fields
     pointers = {field.simple_name for field in fields if _is_mutable_pointer(field)}
     body = model.body(destructor) if fields else None
     if body is None:

@@ -9,7 +9,7 @@ from functools import reduce
 
 from msgspec import Struct
 
-from treebind.analysis.hierarchy import Hierarchy, functions_of, type_of
+from treebind.analysis.hierarchy import Hierarchy, functions_of
 from treebind.analysis.shallow_copies import frees_a_field
 from treebind.base.structs import replace
 from treebind.base.words import words
@@ -128,7 +128,7 @@ class TraitTable:
 
     def of_record(self, record: Record, *, as_base: bool = False) -> Traits:
         """With `as_base`, protected special members count."""
-        key = type_of(record), as_base
+        key = record.as_type, as_base
         if key not in self._known and self._depth < 48:
             # A class that contains itself, through a container, is as able as its other members.
             self._known[key] = _PLAIN

@@ -30,7 +30,7 @@ def keeper_of(scene: Scene, function: Function) -> Subject:
 def record_in(scene: Scene, type_: Type) -> Record | None:
     """The class that a type is, or leads to through a pointer, a reference or a smart pointer."""
     plain = unqualified(type_)
-    if isinstance(plain, Named) and std_name(plain) in _SMART and plain.args:
+    if type(plain) is Named and plain.args and std_name(plain) in _SMART:
         return record_in(scene, type_arguments(plain)[0])
     named = class_in(type_)
     return scene.model.record(named) if named else None
@@ -59,7 +59,7 @@ def views_filled(scene: Scene, function: Function) -> list[Subject]:
         record = record_in(scene, pointer.target) if pointer.kind == "object" and not pointer.is_const else None
         if record is None or not scene.traits.of_record(record).is_handle:
             return False
-        fields = [each for each in record.members if isinstance(each, Variable) and not each.static]
+        fields = record.fields
         return len(fields) <= _MOST_FIELDS_OF_A_VIEW and Reach(scene, record).views_data
 
     pointers = scene.pointers(function) if function.kind != "constructor" else {}
@@ -72,7 +72,7 @@ class Reach:
     def __init__(self, scene: Scene, record: Record) -> None:
         self._scene = scene
         records = [record, *(parent for _, parent in scene.hierarchy.ancestors(record))] if record.complete else []
-        fields = [m.type for each in records for m in each.members if isinstance(m, Variable) and not m.static]
+        fields = [field.type for each in records for field in each.fields]
         self._targets = [target for field in fields for target in _targets(field)]
         hidden = (record_in(scene, field) for field in fields)
         self.is_hidden = not record.complete or any(each and not each.complete for each in hidden)

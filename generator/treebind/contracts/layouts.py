@@ -5,14 +5,10 @@ from functools import cached_property
 
 from treebind.contracts import vocabulary as names
 from treebind.contracts.lookup import free_functions
-from treebind.model.declarations import Declaration, Function, Record, Variable
+from treebind.model.declarations import Declaration, Record
 from treebind.model.queries import class_in, pointee
 from treebind.model.types import Array, Named, Type, is_const, unqualified
 from treebind.model.unit import Model
-
-
-def fields_of(record: Record) -> list[Variable]:
-    return [each for each in record.members if isinstance(each, Variable) and not each.static]
 
 
 class Layouts:
@@ -27,10 +23,10 @@ class Layouts:
 
     def is_plain(self, record: Record) -> bool:
         """Whether C could have declared it."""
-        if not record.complete or record.bases or any(isinstance(each, Function) for each in record.members):
+        if not record.complete or record.bases or record.functions:
             return False
-        parts = (unqualified(each.type) for each in fields_of(record))
-        inner = (self.record_in(each.type) for each in fields_of(record))
+        parts = (unqualified(each.type) for each in record.fields)
+        inner = (self.record_in(each.type) for each in record.fields)
         has_library_type = any(isinstance(part, Named) and part.kind == "std" for part in parts)
         return not has_library_type and all(self.is_plain(each) for each in inner if each)
 
@@ -40,12 +36,12 @@ class Layouts:
 
     def is_managed(self, record: Record) -> bool:
         """Whether the library may free what it points to."""
-        has_destructor = any(isinstance(each, Function) and each.kind == "destructor" for each in record.members)
+        has_destructor = any(each.kind == "destructor" for each in record.functions)
         return has_destructor or record.name in self._managed
 
     @cached_property
     def _overlaid(self) -> set[str]:
-        members = (each for record in _records(self._model.declarations) for each in fields_of(record) if each.in_union)
+        members = (each for record in _records(self._model.declarations) for each in record.fields if each.in_union)
         return self._with_parts(each.type for each in members)
 
     @cached_property
@@ -62,7 +58,7 @@ class Layouts:
             record = self.record_in(pending.pop())
             if record and record.name not in found:
                 found.add(record.name)
-                pending += (each.type for each in fields_of(record))
+                pending += (each.type for each in record.fields)
         return found
 
 

@@ -23,8 +23,8 @@ def _ways_to(context: Context, item: Record, field: Variable) -> Iterator[Variab
     target = lending.record_in(field.type) if isinstance(unaliased(field.type), Pointer) else None
     if target is None or not lending.has_destroyer(target) or lending.destroys(item, target):
         return
-    kin = {each.name for each in lending.lineage(target)}
-    if not kin.isdisjoint(each.name for each in lending.lineage(item)):
+    kin = lending.kin(target)
+    if not kin.isdisjoint(lending.kin(item)):
         return
     if field.access == "public":
         # Anyone may assign it, unless it leads from a member to its holder.

@@ -91,7 +91,7 @@ class Blocking:
 
     def _means_of(self, record: Record) -> dict[str, set[str]]:
         """The fields that hold something to wait on, each with the names of those types."""
-        key = record.instance or Named(record.name)
+        key = record.as_type
         if key not in self._means:
             self._means[key] = {}
             found = ((each.simple_name, set(self._means_in(each.type))) for each in self._fields(record))

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from operator import attrgetter
 
 from msgspec import Struct
 
-from treebind.analysis.hierarchy import functions_of, type_of
+from treebind.analysis.hierarchy import functions_of, once_per_class
 from treebind.analysis.traits import IN_PLACE
+from treebind.base.once import OncePer, once_each
 from treebind.base.words import words
 from treebind.contracts import facets as f
 from treebind.contracts import vocabulary as names
@@ -52,50 +54,49 @@ class Lending:
     def __init__(self, contracts: Contracts) -> None:
         self._contracts, self._scene = contracts, contracts.scene
         self._model, self._hierarchy = self._scene.model, self._scene.hierarchy
-        self._held: dict[Named, dict[str, Holding]] = {}
-        self._pointers: dict[Named, list[tuple[Variable, Record]]] = {}
-        self._known_members: dict[Named, list[tuple[str, Holding]]] = {}
-        self._lineages: dict[Named, list[Record]] = {}
-        self._fields: dict[Named, list[Variable]] = {}
-        self._lends: dict[Named, bool] = {}
-        self._methods: dict[Named, list[Function]] = {}
-        self._destroyed: dict[Named, set[str]] = {}
-        self._deleted: dict[Named, set[str]] = {}
-        self._removed: dict[Named, set[str]] = {}
 
     def record_in(self, type_: Type) -> Record | None:
         return record_in(self._scene, type_)
 
     def lineage(self, record: Record) -> list[Record]:
-        if not record.complete:
-            return [record]
-        key = type_of(record)
-        if key not in self._lineages:
-            self._lineages[key] = [record, *(parent for _, parent in self._hierarchy.ancestors(record))]
-        return self._lineages[key]
+        return self._with_ancestors(record) if record.complete else [record]
 
+    @once_per_class
+    def _with_ancestors(self, record: Record) -> list[Record]:
+        return [record, *(parent for _, parent in self._hierarchy.ancestors(record))]
+
+    @once_each
+    def kin(self, record: Record) -> frozenset[str]:
+        """Its name, and those of its bases."""
+        return frozenset(each.name for each in self.lineage(record))
+
+    @once_per_class
     def methods(self, record: Record) -> list[Function]:
-        key = type_of(record)
-        if key not in self._methods:
-            found = (m for each in self.lineage(record) for m in functions_of(each, "method"))
-            self._methods[key] = [m for m in found if m.access == "public" and not m.template]
-        return self._methods[key]
+        return [each for each in self._all_methods(record) if each.access == "public" and not each.template]
 
+    @once_each
+    def _all_methods(self, record: Record) -> list[Function]:
+        return [method for each in self.lineage(record) for method in functions_of(each, "method")]
+
+    @once_per_class
+    def const_methods(self, record: Record) -> dict[str, list[Function]]:
+        """The public ones, by name."""
+        found: dict[str, list[Function]] = {}
+        for method in self.methods(record):
+            if method.const:
+                found.setdefault(method.simple_name, []).append(method)
+        return found
+
+    @once_per_class
     def fields(self, record: Record) -> list[Variable]:
-        key = type_of(record)
-        if key not in self._fields:
-            members = (member for each in self.lineage(record) for member in each.members)
-            self._fields[key] = [each for each in members if isinstance(each, Variable) and not each.static]
-        return self._fields[key]
+        return [field for each in self.lineage(record) for field in each.fields]
 
+    @once_per_class
     def pointer_fields(self, record: Record) -> list[tuple[Variable, Record]]:
         """Those that point to an object, if Python can make the holder, and so store one."""
-        key = type_of(record)
-        if key not in self._pointers:
-            fields = self.fields(record) if record.complete and self._scene.traits.of_record(record).destroy else ()
-            pointers = (each for each in fields if isinstance(unaliased(each.type), Pointer))
-            self._pointers[key] = [(each, target) for each in pointers if (target := self.record_in(each.type))]
-        return self._pointers[key]
+        fields = self.fields(record) if record.complete and self._scene.traits.of_record(record).destroy else ()
+        pointers = (each for each in fields if isinstance(unaliased(each.type), Pointer))
+        return [(each, target) for each in pointers if (target := self.record_in(each.type))]
 
     def holding(self, owner: Record, item: Record | None) -> Holding:
         """How `owner` may hold such an item, or with None, numbers and text."""
@@ -105,15 +106,14 @@ class Lending:
         if item and not found:
             # It may be the base of what is held.
             bases = ((name, self._model.record(Named(name))) for name in held if name)
-            found = [held[name] for name, each in bases if each and item.name in (r.name for r in self.lineage(each))]
+            found = [held[name] for name, each in bases if each and item.name in self.kin(each)]
         if not found and self._removable_from(owner).intersection(kin):
             return Holding("removable")
         return max(found, key=_instability, default=FIXED)
 
     def holds_singly(self, owner: Record, item: Record) -> bool:
         """Whether some field has such an item alone, whatever other fields have many."""
-        kin = {each.name for each in self.lineage(item)}
-        return any(holding.is_single and name in kin for name, holding in self._members(owner))
+        return any(holding.is_single and name in self.kin(item) for name, holding in self._members(owner))
 
     def holding_in(self, type_: Type) -> Holding:
         """How a value of this type holds the least stable thing in it."""
@@ -125,6 +125,7 @@ class Lending:
         direct = (each.type for each in self.fields(record) if not std_name(each.type).endswith(_LISTING))
         return not traits.of_record(record).is_handle or not any(traits.of(each).is_handle for each in direct)
 
+    @once_per_class
     def is_container(self, record: Record) -> bool:
         called = {method.simple_name for method in self.methods(record)}
         return "begin" in called or ("size" in called and not called.isdisjoint(("operator[]", "at")))
@@ -135,16 +136,10 @@ class Lending:
             return any((part := self.record_in(field.type)) and not part.complete for field in self.fields(record))
         return record.complete
 
+    @OncePer(attrgetter("as_type"), meanwhile=bool)
     def lends(self, record: Record) -> bool:
         """Whether a change to it could leave something dangling that Python has from it."""
-        key = type_of(record)
-        if key not in self._lends:
-            self._lends[key] = False
-            self._lends[key] = record.complete and self._derive_lends(record)
-        return self._lends[key]
-
-    def _derive_lends(self, record: Record) -> bool:
-        if self.is_transient(record):
+        if not record.complete or self.is_transient(record):
             return False
         if self.is_container(record) or self._removable_from(record) or set(self._held_by(record)) - {DATA}:
             return True
@@ -179,14 +174,14 @@ class Lending:
 
     def destroys(self, owner: Record, item: Record) -> bool:
         """Whether a method of `owner` destroys such an item."""
-        return not self._destroyed_by(owner).isdisjoint(each.name for each in self.lineage(item))
+        return not self._destroyed_by(owner).isdisjoint(self.kin(item))
 
     def has_destroyer(self, item: Record) -> bool:
-        return not self._all_destroyed.isdisjoint(each.name for each in self.lineage(item))
+        return not self._all_destroyed.isdisjoint(self.kin(item))
 
     def is_transient(self, item: Record) -> bool:
         """Whether the library makes and destroys these, or what they are members of, whenever it likes."""
-        return not self._transient.isdisjoint(each.name for each in self.lineage(item))
+        return not self._transient.isdisjoint(self.kin(item))
 
     @property
     def has_transients(self) -> bool:
@@ -197,7 +192,7 @@ class Lending:
         constructors = functions_of(item, "constructor")
         if not constructors or any(each.access == "public" and not each.deleted for each in constructors):
             return False
-        is_made = not self._made_or_base.isdisjoint(each.name for each in self.lineage(item))
+        is_made = not self._made_or_base.isdisjoint(self.kin(item))
         return self.is_transient(item) or (is_made and self.has_destroyer(item))
 
     def is_link(self, item: Record) -> bool:
@@ -229,21 +224,24 @@ class Lending:
         noun = _singular(parts[1])
         getters = (m for m in self.methods(owner) if noun in map(_singular, words(m.simple_name)))
         found = [each for m in getters if _refers(m.result) and (each := self.record_in(m.result))]
-        common = (a for a in found if all(a.name in (r.name for r in self.lineage(b)) for b in found))
+        common = (a for a in found if all(a.name in self.kin(b) for b in found))
         return next(common, None)
 
     def is_seen_removing(self, owner: Record, function: Function) -> bool:
         """Whether its body takes objects out of a list, map or set of `owner`. Those of a vector are sought anyway."""
-        containers = [
+        containers = self._removable_containers(owner)
+        singles = [field.simple_name for field in self._with_values_in_place(owner)]
+        if not containers and not singles:
+            return False
+        return removes_from(self._model, function, containers, singles, self._all_methods(owner))
+
+    @once_per_class
+    def _removable_containers(self, owner: Record) -> list[str]:
+        return [
             field.simple_name
             for field in self.fields(owner)
             if any(name and each == Holding("removable") for name, each in self._parts(field.type, FIXED, True))
         ]
-        singles = [field.simple_name for field in self.fields(owner) if self.in_place(field.type)]
-        if not containers and not singles:
-            return False
-        methods = [m for each in self.lineage(owner) for m in functions_of(each, "method")]
-        return removes_from(self._model, function, containers, singles, methods)
 
     def in_place(self, type_: Type) -> list[tuple[str, Record]]:
         """The classes that a value has in its own bytes, but not always, each after `optional` or `variant`."""
@@ -259,13 +257,17 @@ class Lending:
 
     def places_of(self, owner: Record, getter: Function, item: Record) -> list[tuple[str, bool]]:
         """Each `optional` or `variant` that a result may lie in, and whether it would be the whole value there."""
-        fields = [field for field in self.fields(owner) if self.in_place(field.type)]
+        fields = self._with_values_in_place(owner)
         mentioned = mentioned_names(self._model, getter) if fields else None
         if mentioned and any(field.simple_name in mentioned for field in self.fields(owner)):
             fields = [field for field in fields if field.simple_name in mentioned]
         held = (found for field in fields for found in self.in_place(field.type))
-        places = ((kind, each, item.name in (r.name for r in self.lineage(each))) for kind, each in held)
+        places = ((kind, each, item.name in self.kin(each)) for kind, each in held)
         return [(kind, is_whole) for kind, each, is_whole in places if is_whole or self._has_member(each, item)]
+
+    @once_per_class
+    def _with_values_in_place(self, owner: Record) -> list[Variable]:
+        return [field for field in self.fields(owner) if self.in_place(field.type)]
 
     def _has_member(self, record: Record, item: Record) -> bool:
         parts = (part for field in self.fields(record) if (part := self._by_value(field.type)))
@@ -290,7 +292,7 @@ class Lending:
 
     def lost_by(self, owner: Record, function: Function) -> list[Record]:
         """The classes that `owner` lends, and of which a body shows that the call may destroy some."""
-        shown = dict(self._fields_hold(owner))
+        shown = self._shown_by_fields(owner)
         lost = {
             name
             for loses in self._losses(function)
@@ -299,10 +301,15 @@ class Lending:
         }
         return [each for each in self._lent_by(owner) if self._is_akin(each, lost)] if lost else []
 
+    @once_per_class
     def _lent_by(self, owner: Record) -> list[Record]:
         """The other classes that its methods give pointers or references to."""
         found = {each.name: each for method in self.methods(owner) for each in self._referred(method.result)}
         return [each for name, each in found.items() if name != owner.name]
+
+    @once_per_class
+    def _shown_by_fields(self, owner: Record) -> dict[str, Holding]:
+        return dict(self._fields_hold(owner))
 
     def _referred(self, type_: Type, is_reached: bool = False) -> Iterator[Record]:
         plain = unqualified(referent(type_))
@@ -315,32 +322,27 @@ class Lending:
 
     def _is_akin(self, record: Record, others: set[str]) -> bool:
         derived = filter(None, (self._model.record(Named(name)) for name in others))
-        is_base = any(record.name == base.name for each in derived for base in self.lineage(each))
-        return is_base or not others.isdisjoint(each.name for each in self.lineage(record))
+        is_base = any(record.name in self.kin(each) for each in derived)
+        return is_base or not others.isdisjoint(self.kin(record))
 
     def _losses(self, function: Function) -> list[f.Loses]:
         return [each.loses.value for each in self._contracts.of(function).subjects.values() if each.loses]
 
+    @once_per_class
     def _removable_from(self, owner: Record) -> set[str]:
-        key = type_of(owner)
-        if key not in self._removed:
-            unnamed = (m for m in self.methods(owner) if not any(class_in(each.type) for each in m.parameters))
-            self._removed[key] = {each.name for m in unnamed if not m.const and (each := self.removed_by(owner, m))}
-        return self._removed[key]
+        unnamed = (m for m in self.methods(owner) if not any(class_in(each.type) for each in m.parameters))
+        return {each.name for m in unnamed if not m.const and (each := self.removed_by(owner, m))}
 
+    @OncePer(attrgetter("as_type"), meanwhile=dict)
     def _held_by(self, owner: Record) -> dict[str, Holding]:
-        key = type_of(owner)
-        if key not in self._held:
-            held = self._held[key] = {}
-            for name, holding in list(self._members(owner)):
-                held[name] = max(holding, held.get(name, FIXED), key=_instability)
-        return self._held[key]
+        held: dict[str, Holding] = {}
+        for name, holding in self._members(owner):
+            held[name] = max(holding, held.get(name, FIXED), key=_instability)
+        return held
 
+    @once_per_class
     def _members(self, record: Record) -> list[tuple[str, Holding]]:
-        key = type_of(record)
-        if key not in self._known_members:
-            self._known_members[key] = list(self._find_members(record))
-        return self._known_members[key]
+        return list(self._find_members(record))
 
     def _find_members(self, record: Record) -> Iterator[tuple[str, Holding]]:
         """What its fields show, and for other classes what its methods are seen to do."""
@@ -362,7 +364,7 @@ class Lending:
             target = pointee(field.type) if isinstance(unaliased(field.type), Pointer) else None
             item = self.record_in(target) if target else None
             # A list's nodes point to each other; an array's items do not.
-            is_linked = item and any(class_in(each.type) == type_of(item) for each in self.fields(item))
+            is_linked = item and any(class_in(each.type) == item.as_type for each in self.fields(item))
             if target and is_array:
                 yield from self._parts(target, Holding("removable" if is_linked else "movable"), owns)
             elif target and item and owns and not is_linked and field.simple_name in self._deleted_fields(record):
@@ -370,13 +372,11 @@ class Lending:
             else:
                 yield from self._parts(field.type, FIXED, owns)
 
+    @once_per_class
     def _deleted_fields(self, record: Record) -> set[str]:
         """Those whose targets a method deletes while the object lives on."""
-        key = type_of(record)
-        if key not in self._deleted:
-            methods = (m for each in self.lineage(record) for m in functions_of(each, "method") if not m.const)
-            self._deleted[key] = {name for method in methods for name in deleted_names(self._model, method)}
-        return self._deleted[key]
+        methods = (method for method in self._all_methods(record) if not method.const)
+        return {name for method in methods for name in deleted_names(self._model, method)}
 
     def _parts(self, type_: Type, outer: Holding, owns: bool) -> Iterator[tuple[str, Holding]]:
         """The classes in a value. With `owns`, its holder may delete the pointers in its containers."""
@@ -410,11 +410,9 @@ class Lending:
         record = self._model.record(plain) if isinstance(plain, Named) and plain.kind == "class" else None
         return record if record and record.complete else None
 
+    @once_per_class
     def _destroyed_by(self, owner: Record) -> set[str]:
-        key = type_of(owner)
-        if key not in self._destroyed:
-            self._destroyed[key] = {name for m in self.methods(owner) if not m.static for name in self._ended_by(m)}
-        return self._destroyed[key]
+        return {name for method in self.methods(owner) if not method.static for name in self._ended_by(method)}
 
     def _ended_by(self, function: Function) -> Iterator[str]:
         for index, parameter in enumerate(function.parameters):
@@ -447,11 +445,11 @@ class Lending:
         for record in self._records:
             hidden = (m for m in functions_of(record, "method") if m.static and m.access != "public" and m.parameters)
             frees = (m for m in hidden if names.has_word(m.simple_name, "freeing"))
-            if not any(class_in(m.parameters[0].type) == type_of(record) for m in frees):
+            if not any(class_in(m.parameters[0].type) == record.as_type for m in frees):
                 continue
             if not self._scene.traits.of_record(record).destroy and record.name not in self._made:
                 parts = (part for field in self.fields(record) if (part := self._by_value(field.type)))
-                links = (p for p in parts if any(class_in(each.type) == type_of(record) for each in self.fields(p)))
+                links = (p for p in parts if any(class_in(each.type) == record.as_type for each in self.fields(p)))
                 found |= {record.name, *(each.name for each in links)}
         return found
 

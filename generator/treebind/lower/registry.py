@@ -6,7 +6,6 @@ from collections.abc import Callable, Container
 from msgspec import Struct
 
 from treebind.analysis.c_structs import is_plain_data
-from treebind.analysis.hierarchy import type_of
 from treebind.base.structs import replace
 from treebind.config.rules import Rule
 from treebind.config.settings import Settings
@@ -53,7 +52,7 @@ class Entry(Struct, frozen=True):
 
 
 def declared_type(declaration: Record | Enum) -> Named:
-    return type_of(declaration) if isinstance(declaration, Record) else Named(declaration.name, kind="enum")
+    return declaration.as_type if isinstance(declaration, Record) else Named(declaration.name, kind="enum")
 
 
 class Registry:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from functools import cached_property
 from typing import Literal
 
 from msgspec import Struct
@@ -44,7 +46,7 @@ class TemplateParameter(Struct, frozen=True):
     default: str | None = None
 
 
-class Declared(Struct, frozen=True, kw_only=True):
+class Declared(Struct, frozen=True, kw_only=True, dict=True):
     """What every declaration has."""
 
     name: str
@@ -63,7 +65,7 @@ class Declared(Struct, frozen=True, kw_only=True):
     guesses: tuple[str, ...] = ()
     """What had to be guessed to read it, such as an undefined export macro."""
 
-    @property
+    @cached_property
     def simple_name(self) -> str:
         return self.name[len(self.scope) + 2 :] if self.scope else self.name
 
@@ -204,6 +206,29 @@ class Record(Declared, frozen=True, kw_only=True):
     """Friend functions. Their scope is the enclosing namespace."""
     instance: Named | None = None
     """The type that it is, if it is an explicit specialisation or came from `Model.record`."""
+
+    @cached_property
+    def as_type(self) -> Named:
+        return self.instance or Named(self.name)
+
+    @cached_property
+    def fields(self) -> tuple[Variable, ...]:
+        """Its own variables that are not static."""
+        return tuple(each for each in self.members if isinstance(each, Variable) and not each.static)
+
+    @cached_property
+    def functions(self) -> tuple[Function, ...]:
+        return tuple(each for each in self.members if isinstance(each, Function))
+
+    def members_named(self, name: str) -> Sequence[Declaration]:
+        return self._by_name.get(name, ())
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[Declaration]]:
+        found: dict[str, list[Declaration]] = {}
+        for member in self.members:
+            found.setdefault(member.simple_name, []).append(member)
+        return found
 
 
 class Macro(Declared, frozen=True, kw_only=True):

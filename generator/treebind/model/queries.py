@@ -50,49 +50,54 @@ _FUNDAMENTAL = {value: name for name, value in reversed(INTEGERS.items())}
 
 
 def builtin_name(type_: Type) -> str:
-    type_ = unaliased(type_)
-    return type_.name if isinstance(type_, Builtin) else ""
+    while type(type_) is Aliased:
+        type_ = type_.target
+    return type_.name if type(type_) is Builtin else ""
 
 
 def std_name(type_: Type) -> str:
     """`vector` for a `std::vector`, and empty for anything outside `std`."""
-    type_ = unaliased(type_)
-    return type_.name.removeprefix("std::") if isinstance(type_, Named) and type_.kind == "std" else ""
+    while type(type_) is Aliased:
+        type_ = type_.target
+    return type_.name.removeprefix("std::") if type(type_) is Named and type_.kind == "std" else ""
 
 
 def type_arguments(type_: Named) -> list[Type]:
-    return [argument for argument in type_.args or () if not isinstance(argument, ValueArgument)]
+    return [argument for argument in type_.args or () if type(argument) is not ValueArgument]
 
 
 def referent(type_: Type) -> Type:
     """What a reference refers to, or the type itself."""
-    while isinstance(plain := unaliased(type_), Reference):
-        type_ = plain.target
+    plain = type_
+    while type(plain) is Aliased or type(plain) is Reference:
+        if type(plain) is Reference:
+            type_ = plain.target
+        plain = plain.target
     return type_
 
 
 def pointee(type_: Type) -> Type | None:
     """What a pointer points to. An array parameter is a pointer too."""
     plain = unaliased(type_)
-    return plain.target if isinstance(plain, Pointer) else plain.element if isinstance(plain, Array) else None
+    return plain.target if type(plain) is Pointer else plain.element if type(plain) is Array else None
 
 
 def function_in(type_: Type) -> FunctionType | None:
     """The function type that a type is, refers to or points to."""
     plain = unaliased(referent(type_))
-    plain = unaliased(plain.target) if isinstance(plain, Pointer) and plain == unaliased(type_) else plain
-    return plain if isinstance(plain, FunctionType) else None
+    plain = unaliased(plain.target) if type(plain) is Pointer and plain == unaliased(type_) else plain
+    return plain if type(plain) is FunctionType else None
 
 
 def class_in(type_: Type) -> Named | None:
     """The class that a type is, refers to or points to."""
     plain = unqualified(referent(type_))
-    plain = unqualified(plain.target) if isinstance(plain, Pointer) else plain
-    return plain if isinstance(plain, Named) and plain.kind == "class" else None
+    plain = unqualified(plain.target) if type(plain) is Pointer else plain
+    return plain if type(plain) is Named and plain.kind == "class" else None
 
 
 def alias_names(type_: Type) -> Iterator[str]:
-    while isinstance(type_, Aliased):
+    while type(type_) is Aliased:
         yield type_.name
         type_ = type_.target
 
@@ -145,6 +150,7 @@ def identity(type_: Type) -> str:
     return spell(fundamental(type_))
 
 
+@lru_cache(1 << 16)
 def parameter_identity(type_: Type) -> str:
     plain = unqualified(type_)
     target = pointee(type_) if isinstance(plain, Array) else plain if isinstance(plain, FunctionType) else None

@@ -1,14 +1,18 @@
-"""C++ types as trees. Qualified names carry no leading `::`, and spell inline namespaces out."""
+"""C++ types as trees. Qualified names carry no leading `::`, and spell inline namespaces out.
+
+The commonest questions test `type(each) is Class`: for a struct, an `isinstance` that fails takes five times as long.
+"""
 
 from __future__ import annotations
 
-from typing import Literal
+from typing import Literal, final
 
 from msgspec import Struct
 
 from treebind.base.structs import replace
 
 
+@final
 class Builtin(Struct, frozen=True, cache_hash=True):
     """A fundamental type in its shortest spelling: `unsigned int`, `long long`, `signed char`, `void`.
 
@@ -22,6 +26,7 @@ class Builtin(Struct, frozen=True, cache_hash=True):
     volatile: bool = False
 
 
+@final
 class Named(Struct, frozen=True, cache_hash=True):
     """A class or enum, or with `args` an instance of a class template.
 
@@ -38,6 +43,7 @@ class Named(Struct, frozen=True, cache_hash=True):
     volatile: bool = False
 
 
+@final
 class ValueArgument(Struct, frozen=True, cache_hash=True):
     """A non-type template argument, as C++ that is valid at global scope."""
 
@@ -45,6 +51,7 @@ class ValueArgument(Struct, frozen=True, cache_hash=True):
     value: int | None = None
 
 
+@final
 class Aliased(Struct, frozen=True, cache_hash=True):
     """A use of a typedef or alias. Its qualifiers add to those of `target`."""
 
@@ -54,17 +61,20 @@ class Aliased(Struct, frozen=True, cache_hash=True):
     volatile: bool = False
 
 
+@final
 class Pointer(Struct, frozen=True, cache_hash=True):
     target: Type
     const: bool = False
     volatile: bool = False
 
 
+@final
 class Reference(Struct, frozen=True, cache_hash=True):
     target: Type
     rvalue: bool = False
 
 
+@final
 class Array(Struct, frozen=True, cache_hash=True):
     """Parameters keep their array type; they do not decay. `length` is None if absent or not a known constant."""
 
@@ -85,6 +95,7 @@ class ParameterNames(tuple[str, ...]):
         return 0
 
 
+@final
 class FunctionType(Struct, frozen=True, cache_hash=True):
     result: Type
     parameters: tuple[Type, ...]
@@ -94,6 +105,7 @@ class FunctionType(Struct, frozen=True, cache_hash=True):
     names: ParameterNames = ParameterNames()
 
 
+@final
 class MemberPointer(Struct, frozen=True, cache_hash=True):
     owner: Type
     target: Type
@@ -101,6 +113,7 @@ class MemberPointer(Struct, frozen=True, cache_hash=True):
     volatile: bool = False
 
 
+@final
 class Opaque(Struct, frozen=True, cache_hash=True):
     """A type that is known only by its spelling: an undeduced `decltype`, a dependent name, an Objective-C type."""
 
@@ -124,23 +137,24 @@ def qualified(type_: Type, const: bool, volatile: bool = False) -> Type:
 
 def unaliased(type_: Type) -> Type:
     """Look through the aliases at the top of a type, keeping their qualifiers."""
-    while isinstance(type_, Aliased):
+    while type(type_) is Aliased:
         type_ = qualified(type_.target, type_.const, type_.volatile)
     return type_
 
 
 def unqualified(type_: Type) -> Type:
     """The type without its aliases and qualifiers at the top."""
-    type_ = unaliased(type_)
-    if isinstance(type_, Array):
+    while type(type_) is Aliased:
+        type_ = type_.target
+    if type(type_) is Array:
         return Array(unqualified(type_.element), type_.length)
-    if isinstance(type_, Reference | FunctionType) or not (type_.const or type_.volatile):
+    if type(type_) is Reference or type(type_) is FunctionType or not (type_.const or type_.volatile):
         return type_
     return replace(type_, const=False, volatile=False)
 
 
 def is_const(type_: Type) -> bool:
     type_ = unaliased(type_)
-    if isinstance(type_, Array):
+    if type(type_) is Array:
         return is_const(type_.element)
-    return not isinstance(type_, Reference | FunctionType) and type_.const
+    return type(type_) is not Reference and type(type_) is not FunctionType and type_.const

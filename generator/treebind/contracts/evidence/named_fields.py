@@ -11,7 +11,6 @@ from treebind.contracts import facets as f
 from treebind.contracts import vocabulary as names
 from treebind.contracts.contract import Claim, Evidence, Strength
 from treebind.contracts.evidence.named_text import image_extent, is_image, is_named_like_text
-from treebind.contracts.layouts import fields_of
 from treebind.contracts.pointers import is_byte, kind_of
 from treebind.contracts.scene import Source
 from treebind.model.declarations import Record, Variable
@@ -54,14 +53,14 @@ class NamedFields(Source):
         item = self.scene.model.record(named) if named else None
         if item is None or not lengths or self.scene.hierarchy.is_polymorphic(item):
             return False
-        is_linked = any(pointee(each.type) and class_in(each.type) == named for each in fields_of(item))
+        is_linked = any(pointee(each.type) and class_in(each.type) == named for each in item.fields)
         is_counted = names.is_count(lengths[0].simple_name) and bool(_stem(lengths[0], record))
         return not is_linked and (is_counted or names.is_array(field.simple_name))
 
 
 def lengths_of(field: Variable, record: Record) -> list[Variable]:
     """The fields that seem to measure a pointer: how much is used before how much there is room for."""
-    fields = [each for each in fields_of(record) if each.access == "public" and not each.in_union]
+    fields = [each for each in record.fields if each.access == "public" and not each.in_union]
     target = pointee(field.type)
     if target is None or field not in fields:
         return []
@@ -83,7 +82,7 @@ def lengths_of(field: Variable, record: Record) -> list[Variable]:
 
 
 def _image(field: Variable, record: Record) -> f.Items | None:
-    fields = [each for each in fields_of(record) if each.access == "public" and not each.in_union]
+    fields = [each for each in record.fields if each.access == "public" and not each.in_union]
     buffers = [each for each in fields if pointee(each.type) and is_image(each.simple_name)]
     sizes = {each.simple_name: f.Member(each.simple_name) for each in fields if _is_integer(each)}
     return image_extent(sizes) if buffers == [field] else None
@@ -104,7 +103,7 @@ def _beside(length: Variable, fields: list[Variable]) -> list[Variable]:
 
 def _stem(field: Variable, record: Record) -> frozenset[str]:
     """Without a prefix that all the fields have."""
-    prefixes = {words(each.simple_name)[:1] for each in fields_of(record)}
+    prefixes = {words(each.simple_name)[:1] for each in record.fields}
     shared = names.stem(prefixes.pop()[0]) if len(prefixes) == 1 and () not in prefixes else frozenset()
     return names.stem(field.simple_name) - shared - names.listed("cursors", "field_lengths", "rooms", "tables")
 

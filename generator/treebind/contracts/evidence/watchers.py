@@ -10,7 +10,7 @@ from treebind.contracts.contract import Claim, Contract, Evidence, Strength, val
 from treebind.contracts.keepers import record_in
 from treebind.contracts.lookup import free_functions
 from treebind.contracts.scene import Source
-from treebind.model.declarations import Function, Record, Variable
+from treebind.model.declarations import Function, Record
 from treebind.model.queries import class_in, function_in, pointee
 from treebind.model.types import Type
 
@@ -70,17 +70,17 @@ class Watchers(Source):
                 return
 
     def _is_plain(self, record: Record) -> bool:
-        return record.complete and not any(isinstance(each, Function) for each in record.members)
+        return record.complete and not record.functions
 
     def _is_called_with(self, record: Record) -> bool:
         """Whether a callback in one of its own fields is given it."""
-        given = {name for field in _fields(record) for name in _given_to(field.type)}
+        given = {name for field in record.fields for name in _given_to(field.type)}
         return bool(given) and not given.isdisjoint(self._kin(record))
 
     def _leads_to(self, record: Record, host: Record) -> bool:
         """Whether a field of it points to the host, or is a callback that is given the host."""
-        pointed = {named.name for field in _fields(record) if pointee(field.type) and (named := class_in(field.type))}
-        given = {name for field in _fields(record) for name in _given_to(field.type)}
+        pointed = {named.name for field in record.fields if pointee(field.type) and (named := class_in(field.type))}
+        given = {name for field in record.fields for name in _given_to(field.type)}
         return record is not host and not (pointed | given).difference(self._kin(record)).isdisjoint(self._kin(host))
 
     def _kin(self, record: Record) -> list[str]:
@@ -95,10 +95,6 @@ class Watchers(Source):
         given = ((each, self._structs(each)) for each in free_functions(self.scene.model) if len(each.parameters) > 1)
         records = (structs[at] for each, structs in given for at, _ in self._enlisted(each, structs))
         return {name for record in records for name in self._kin(record)}
-
-
-def _fields(record: Record) -> list[Variable]:
-    return [each for each in record.members if isinstance(each, Variable) and not each.static]
 
 
 def _given_to(type_: Type) -> set[str]:

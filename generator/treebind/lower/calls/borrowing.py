@@ -1,6 +1,6 @@
 """Where a borrowed result lies, what it does not survive, and which calls change the container that it is in."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from treebind.base.structs import replace
 from treebind.base.words import words
@@ -21,8 +21,8 @@ from treebind.model.types import Named, Pointer, Reference, Type, is_const, unal
 from treebind.plan.ties import Change, Flag, Reach, Repeat, Storage, Ties
 
 
-def has_const_twin(function: Function, siblings: Sequence[Function]) -> bool:
-    twins = (each for each in siblings if each.const and each.simple_name == function.simple_name)
+def has_const_twin(function: Function, const_methods: Mapping[str, Sequence[Function]]) -> bool:
+    twins = const_methods.get(function.simple_name, ())
     return not function.const and any(_same_parameters(function, twin) for twin in twins)
 
 
@@ -167,7 +167,7 @@ def change_by(context: Context, function: Function, owner: Record) -> tuple[Chan
     if function.kind == "constructor":
         return "touches", None
     removed = context.lending.removed_by(owner, function)
-    entry = context.types.get(removed.instance or Named(removed.name)) if removed else None
+    entry = context.types.get(removed.as_type) if removed else None
     if entry and entry.kind == "class":
         return "shrinks", entry.absolute
     is_whole = not is_member or names.listed("everything").issuperset(words(name)[1:])
@@ -188,7 +188,7 @@ def may_trade(context: Context, function: Function, record: Record) -> bool:
     mutable = [each for each in types if isinstance(each, Pointer | Reference) and not is_const(each.target)]
     alike = [each for each in mutable if context.lending.record_in(each) is record]
     is_receiver = function.kind != "function" and not function.static and not function.const
-    if len(alike) + (is_receiver and function.scope in (each.name for each in context.lending.lineage(record))) < 2:
+    if len(alike) + (is_receiver and function.scope in context.lending.kin(record)) < 2:
         return False
     # A node that is moved to another parent keeps its contents.
     is_node = context.lending.has_destroyer(record) or context.lending.is_managed(record)

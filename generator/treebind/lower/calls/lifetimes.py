@@ -4,6 +4,7 @@ Where nothing says whom a result is borrowed from, it keeps the receiver and the
 text or numbers, it keeps those arguments too.
 """
 
+from itertools import compress
 from typing import Literal, get_args
 
 from msgspec import Struct
@@ -26,6 +27,7 @@ from treebind.plan import expressions as x
 from treebind.plan.ties import Flag, Ties
 
 _INSTANCES = ("reference", "pointer", "handle")
+_FLAGS: frozenset[Flag] = frozenset(get_args(Flag))
 _OBJECTS = (*_INSTANCES, "view", "smart")
 
 
@@ -57,7 +59,7 @@ class _Planner:
         self._call, self._site, self._steps, self._outputs = call, site, steps, outputs
         self._function, self._lending = call.function, call.context.lending
         self._is_constructor = call.function.kind == "constructor"
-        siblings = self._lending.methods(site.owner.record) if site.owner and has_self else []
+        siblings = self._lending.const_methods(site.owner.record) if site.owner and has_self else {}
         is_store = isinstance(site.callee, x.Subscript) and site.callee.stores
         self._is_twin = not is_store and borrowing.has_const_twin(call.function, siblings)
         self._is_checked = isinstance(site.callee, x.Subscript) and site.callee.size is not None
@@ -369,7 +371,7 @@ def _under_outermost(retained: dict[int, f.Kept], positions: dict[f.Subject, int
 
 
 def _flags(**wanted: bool) -> frozenset[Flag]:
-    return frozenset(flag for flag in get_args(Flag) if wanted.get(flag))
+    return _FLAGS.intersection(compress(wanted, wanted.values()))
 
 
 def _is_mutable(type_: Type) -> bool:

@@ -12,7 +12,6 @@ from treebind.base.structs import replace
 from treebind.contracts import facets as f
 from treebind.contracts.contract import Strength
 from treebind.contracts.evidence.named_fields import lengths_of
-from treebind.contracts.layouts import fields_of
 from treebind.contracts.pointers import is_byte
 from treebind.lower.calls.steps import Call, Output, Step
 from treebind.lower.context import Context
@@ -75,7 +74,7 @@ def length_in(extent: f.Extent | None, struct: x.Expression) -> x.Expression | N
 
 def _extents(context: Context, record: Record) -> Iterator[tuple[Variable, f.Extent]]:
     """Each pointer field with each of its lengths: there may be a capacity too."""
-    for field in fields_of(record):
+    for field in record.fields:
         is_pointer = field.access == "public" and isinstance(unaliased(field.type), Pointer)
         fact = context.contracts.of_field(field, record).extent if is_pointer else None
         if fact and f.sizes_of(fact.value) and not is_converted_pointer(context, field):
@@ -108,7 +107,7 @@ def length_checks(context: Context, type_: Type, struct: x.Expression, path: str
     for field, extent in _extents(context, record):
         if span := _span(field, extent, struct):
             yield do.Run(x.ForField("require_backed", (span, x.Known(path + field.simple_name))))
-    for field in fields_of(record):
+    for field in record.fields:
         if field.access == "public" and not field.in_union:
             name = field.simple_name
             yield from length_checks(context, field.type, x.Field(struct, name), f"{path}{name}.")
@@ -130,7 +129,7 @@ def span_of(context: Context, type_: Type) -> Span | None:
     """One that the library has a function to free must stay an object."""
     plain, layouts = unqualified(type_), context.contracts.layouts
     entry = context.types.get(plain) if isinstance(plain, Named) and plain.kind == "class" else None
-    fields = fields_of(entry.record) if entry and entry.kind == "class" else []
+    fields = entry.record.fields if entry and entry.kind == "class" else []
     if entry is None or len(fields) != 2 or not layouts.is_plain(entry.record) or layouts.is_managed(entry.record):
         return None
     for pointer, extent in () if context.model.elaboration(entry.type) else _extents(context, entry.record):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from treebind.analysis.hierarchy import functions_of, type_of
+from treebind.analysis.hierarchy import functions_of
 from treebind.base.structs import replace
 from treebind.lower.calls.binding import MAX_PARAMETERS, bind_call
 from treebind.lower.calls.statements import Site
@@ -31,7 +31,7 @@ def fields_of_aggregate(context: Context, record: cpp.Record) -> list[cpp.Variab
     if context.hierarchy.is_polymorphic(record) or not all(_is_plain(context, each) for each in lineage):
         return None
     # A base that is there twice stands twice in the lineage, so its fields clash.
-    names = [field.simple_name for each in lineage for field in _own_fields(each)]
+    names = [field.simple_name for each in lineage for field in each.fields]
     return list(_fields_in_order(context, record, set())) if len(set(names)) == len(names) else None
 
 
@@ -39,23 +39,19 @@ def _is_plain(context: Context, record: cpp.Record) -> bool:
     return not (
         record.key == "union"
         or len(context.hierarchy.bases(record)) < len(record.bases)
-        or any(each.access != "public" for each in _own_fields(record))
+        or any(each.access != "public" for each in record.fields)
         or any(base.virtual or base.access != "public" for base in record.bases)
         or any(isinstance(each, cpp.Unreadable) or getattr(each, "constructors", False) for each in record.members)
         or any(not each.defaulted and not each.deleted for each in functions_of(record, "constructor"))
     )
 
 
-def _own_fields(record: cpp.Record) -> list[cpp.Variable]:
-    return [member for member in record.members if isinstance(member, cpp.Variable) and not member.static]
-
-
 def _fields_in_order(context: Context, record: cpp.Record, seen: set[Named]) -> Iterator[cpp.Variable]:
-    seen.add(type_of(record))
+    seen.add(record.as_type)
     for _, parent in context.hierarchy.bases(record):
-        if type_of(parent) not in seen:
+        if parent.as_type not in seen:
             yield from _fields_in_order(context, parent, seen)
-    yield from _own_fields(record)
+    yield from record.fields
 
 
 def add_value_habits(scope: Scope, entry: Entry) -> Habits:

@@ -1,6 +1,6 @@
 """Exception classes. Public fields and constant accessors are copied into the Python exception when it is raised."""
 
-from treebind.analysis.hierarchy import functions_of, type_of
+from treebind.analysis.hierarchy import functions_of
 from treebind.lower.calls.results import given
 from treebind.lower.context import Context, StatusException
 from treebind.lower.naming import python_name
@@ -25,7 +25,7 @@ def _bound_bases(context: Context, record: Record) -> list[Entry]:
     """The nearest bound exceptions above a class."""
     found: dict[str, Entry] = {}
     for base, parent in context.hierarchy.bases(record):
-        entry = context.types.get(type_of(parent))
+        entry = context.types.get(parent.as_type)
         nearest = [entry] if entry and entry.kind == "exception" else _bound_bases(context, parent)
         found |= {each.key: each for each in nearest if base.access == "public"}
     return list(found.values())
@@ -40,7 +40,7 @@ def lower_exception(context: Context, entry: Entry, scope: Scope) -> Class:
     copied: dict[str, x.Expression] = {}
     needs: set[str] = set()
     for each in (record, *(parent for _, parent in context.hierarchy.ancestors(record, public=True))):
-        is_own = each is record or not context.types.get(type_of(each))
+        is_own = each is record or not context.types.get(each.as_type)
         for member in each.members:
             if isinstance(member, Function | Variable) and member.access == "public":
                 with scope.reporting(member):

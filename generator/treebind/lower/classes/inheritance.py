@@ -5,7 +5,7 @@ class itself, as are those that a using-declaration names.
 """
 
 from treebind.analysis.c_structs import repeated_base
-from treebind.analysis.hierarchy import functions_of, type_of
+from treebind.analysis.hierarchy import functions_of
 from treebind.analysis.traits import self_parameter
 from treebind.base.structs import replace
 from treebind.lower.classes.container_bases import container_members
@@ -20,15 +20,15 @@ def python_bases(context: Context, record: Record, kinds: tuple[str, ...] = ("cl
     """The nearest bound public bases. One that C++ could reach by two paths is ambiguous, and is left out."""
     classes = (entry for entry in context.types.entries.values() if entry.kind == "class")
     if repeated := repeated_base(context.model, record, (entry.record for entry in classes)):
-        return [entry for entry in [context.types.get(type_of(repeated))] if entry]
+        return [entry for entry in [context.types.get(repeated.as_type)] if entry]
     found: list[Entry] = []
     for base, parent in context.hierarchy.bases(record):
-        entry = context.types.get(type_of(parent))
+        entry = context.types.get(parent.as_type)
         if base.access == "public":
             found += [entry] if entry and entry.kind in kinds else python_bases(context, parent, kinds)
-    ancestors = [(base, context.types.key(type_of(parent))) for base, parent in context.hierarchy.ancestors(record)]
+    ancestors = [(base, context.types.key(parent.as_type)) for base, parent in context.hierarchy.ancestors(record)]
     inherited = {
-        context.types.key(type_of(p))
+        context.types.key(p.as_type)
         for entry in found
         for _, p in context.hierarchy.ancestors(entry.record, public=True)
     }
@@ -46,7 +46,7 @@ def is_mixin(context: Context, entry: Entry) -> bool:
     named = (unqualified(argument) for argument in type_arguments(entry.type))
     records = (context.model.record(each) for each in named if isinstance(each, Named) and each.kind == "class")
     lineages = (context.hierarchy.ancestors(record) for record in records if record)
-    return any(context.types.key(type_of(parent)) == entry.key for lineage in lineages for _, parent in lineage)
+    return any(context.types.key(parent.as_type) == entry.key for lineage in lineages for _, parent in lineage)
 
 
 def has_offset_base(context: Context, record: Record) -> bool:
@@ -76,7 +76,7 @@ def members_of(context: Context, record: Record) -> list[Declaration]:
         if base.access == "public" and not _is_bound(context, parent)
     ]
     by_hand = [parent for base, parent in context.hierarchy.bases(record) if base.access == "public"]
-    by_hand = [parent for parent in by_hand if (entry := context.types.get(type_of(parent))) and entry.by_hand]
+    by_hand = [parent for parent in by_hand if (entry := context.types.get(parent.as_type)) and entry.by_hand]
     members += (method for parent in by_hand for method in _virtuals_of(context, parent, hidden))
     names = [{member.simple_name for member in each} for each in inherited]
     names += [
@@ -96,7 +96,7 @@ def _virtuals_of(context: Context, record: Record, hidden: set[str]) -> list[Fun
 
 
 def _is_bound(context: Context, record: Record) -> bool:
-    entry = context.types.get(type_of(record))
+    entry = context.types.get(record.as_type)
     return entry is not None and entry.kind == "class"
 
 

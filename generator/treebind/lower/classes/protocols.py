@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from treebind.analysis.hierarchy import type_of
 from treebind.lower.calls.binding import check_callable
 from treebind.lower.registry import Entry
 from treebind.lower.report import origin, public_parts
@@ -104,7 +103,7 @@ def add_value_protocols(scope: Scope, entry: Entry, *, may_copy: bool) -> None:
     """Hashing and copying."""
     context, record, this = scope.context, entry.record, self_of(entry, const=True)
     source, traits = origin(record), context.traits.of_record(record)
-    if context.model.is_hashable(type_of(record)) and "__hash__" not in scope:
+    if context.model.is_hashable(record.as_type) and "__hash__" not in scope:
         scope.add(method(scope, "__hash__", do.Body((this,), (ReturnHash(entry.absolute),)), INT, source))
         for each in context.model.declarations:
             if (
