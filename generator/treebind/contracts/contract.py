@@ -112,17 +112,24 @@ class Contract(Struct, frozen=True):
 
     @property
     def result(self) -> Facets:
-        return self[RESULT]
+        return self.subjects.get(RESULT, UNKNOWN)
 
     @property
     def receiver(self) -> Facets:
         return self[RECEIVER]
 
+    def measures(self) -> set[Subject]:
+        """The parameters that some extent mentions."""
+        return {each for facets in self.subjects.values() for each in _measures_of(facets)}
+
     def measured_by(self, measure: Subject) -> list[Subject]:
         """The pointers whose extent, or the extent of what they are given, mentions a parameter."""
-        found = []
-        for subject, facets in self.subjects.items():
-            extents = (value_of(facets.extent), facets.stored.value.extent if facets.stored else None)
-            if any(each == UpTo(measure) or measure in subjects_in(*sizes_of(each)) for each in extents):
-                found.append(subject)
-        return sorted(found)
+        return sorted(subject for subject, facets in self.subjects.items() if measure in _measures_of(facets))
+
+
+def _measures_of(facets: Facets) -> Iterator[Subject]:
+    for extent in (value_of(facets.extent), facets.stored.value.extent if facets.stored else None):
+        if isinstance(extent, UpTo):
+            yield extent.end
+        elif extent is not None:
+            yield from subjects_in(*sizes_of(extent))

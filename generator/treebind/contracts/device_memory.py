@@ -11,6 +11,7 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 
 from treebind.analysis.hierarchy import Hierarchy
+from treebind.base.once import once_each
 from treebind.base.words import words
 from treebind.contracts.contract import Contract, Strength
 from treebind.contracts.vocabulary import listed
@@ -34,9 +35,9 @@ from treebind.rules.rulebook import Rulebook, lists, parameter_name
 
 def is_stream(type_: Type) -> bool:
     plain = unaliased(type_)
-    target = unaliased(plain.target) if isinstance(plain, Reference) and is_const(plain.target) else plain
-    named = unaliased(target.target) if isinstance(target, Pointer) else None
-    return isinstance(named, Named) and named.name.rpartition("::")[2] == "CUstream_st"
+    target = unaliased(plain.target) if type(plain) is Reference and is_const(plain.target) else plain
+    named = unaliased(target.target) if type(target) is Pointer else None
+    return type(named) is Named and named.name.rpartition("::")[2] == "CUstream_st"
 
 
 class DeviceMemory:
@@ -47,8 +48,12 @@ class DeviceMemory:
 
     def streams(self, function: Function) -> list[int]:
         """The parameters for which `None` is the current stream."""
-        found = [index for index, parameter in enumerate(function.parameters) if is_stream(parameter.type)]
+        found = self._stream_positions(function)
         return [i for i in found if not self._is_fixed(function, i)] if found and self.launches(function) else []
+
+    @once_each
+    def _stream_positions(self, function: Function) -> list[int]:
+        return [index for index, parameter in enumerate(function.parameters) if is_stream(parameter.type)]
 
     def arrays(self, function: Function) -> list[int]:
         indices = range(len(function.parameters)) if self.launches(function) else ()
@@ -72,7 +77,7 @@ class DeviceMemory:
         is_directed = any(lists(names, name) for names in (rule.input, rule.output, rule.inout))
         if is_directed or index in self._launched(function):
             return not is_directed
-        return (bool(rule.device) or _has_stream(function)) and self._seems_on_device(name, element)
+        return bool(rule.device or self._stream_positions(function)) and self._seems_on_device(name, element)
 
     def is_array_field(self, field: Variable) -> bool:
         plain = unaliased(field.type)
@@ -114,11 +119,11 @@ class DeviceMemory:
 
     def launches(self, function: Function) -> bool:
         rule = self._rules.of(function)
-        if "global" in function.cuda or any(each.memory == "device" for each in (rule.contract or {}).values()):
+        if "global" in function.cuda or (rule.contract and any(e.memory == "device" for e in rule.contract.values())):
             return True
         if rule.device is not None:
             return rule.device is not False
-        return _has_stream(function) or bool(self._launched(function))
+        return bool(self._stream_positions(function) or self._launched(function))
 
     def _launched(self, function: Function) -> set[int]:
         """The pointers that its body hands to a kernel."""
@@ -182,10 +187,6 @@ class DeviceMemory:
                 inner = (unqualified(referent(field.type)) for field in fields)
                 pending += [each for each in inner if isinstance(each, Named) and each.kind == "class"]
         return found
-
-
-def _has_stream(function: Function) -> bool:
-    return any(is_stream(parameter.type) for parameter in function.parameters)
 
 
 def _functions(declarations: tuple[Declaration, ...]) -> Iterator[Function]:

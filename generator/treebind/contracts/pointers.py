@@ -25,7 +25,7 @@ class Indirection(Struct, frozen=True):
 
     @property
     def is_reference(self) -> bool:
-        return isinstance(unaliased(self.type), Reference)
+        return type(unaliased(self.type)) is Reference
 
     @property
     def is_const(self) -> bool:
@@ -97,6 +97,6 @@ def indirections(model: Model, rules: Rulebook, function: Function) -> dict[Subj
                 continue
         elif isinstance(plain, Reference) and not plain.rvalue:
             target = referent(plain)
-        if target is not None and not lists(tuple(rule.fixed or ()), name):
+        if target is not None and not (rule.fixed and lists(tuple(rule.fixed), name)):
             found[subject] = Indirection(subject, name, declared, target, kind_of(model, rules, target))
     return found

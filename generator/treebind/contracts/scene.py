@@ -1,13 +1,15 @@
 """What a source of evidence may consult, and what it must offer."""
 
 from collections.abc import Iterable
+from operator import attrgetter
 
-from msgspec import Struct, field
+from msgspec import Struct
 
 from treebind.analysis.hierarchy import Hierarchy
 from treebind.analysis.moving import Moving
 from treebind.analysis.traits import Traits, TraitTable
 from treebind.base.diagnostics import Diagnostics
+from treebind.base.once import OncePer, once_each
 from treebind.config.settings import Settings
 from treebind.contracts.contract import Claim, Contract
 from treebind.contracts.facets import Subject
@@ -19,7 +21,7 @@ from treebind.rules.ndarrays import array_type
 from treebind.rules.rulebook import Rulebook
 
 
-class Scene(Struct, frozen=True):
+class Scene(Struct, frozen=True, dict=True):
     model: Model
     settings: Settings
     rules: Rulebook
@@ -27,7 +29,6 @@ class Scene(Struct, frozen=True):
     traits: TraitTable
     moving: Moving
     diagnostics: Diagnostics
-    _pointers: dict[int, tuple[Function, dict[Subject, Indirection]]] = field(default_factory=dict)
 
     @staticmethod
     def of(model: Model, settings: Settings, rules: Rulebook, diagnostics: Diagnostics) -> "Scene":
@@ -42,20 +43,23 @@ class Scene(Struct, frozen=True):
         traits = TraitTable(model, hierarchy, of_array)
         return Scene(model, settings, rules, hierarchy, traits, Moving(model, hierarchy, rules), diagnostics)
 
+    @OncePer(attrgetter("scope"))
     def class_of(self, member: Function) -> Record | None:
         named = unqualified(self.model.parse_type(member.scope)) if member.scope.endswith(">") else None
         found = [self.model.record(named)] if isinstance(named, Named) else self.model.find(member.scope)
         return next((each for each in found if isinstance(each, Record) and each.complete), None)
 
+    @once_each
     def pointers(self, function: Function) -> dict[Subject, Indirection]:
         """Its parameters that are pointers or references, and then its result if that is one."""
-        if id(function) not in self._pointers:
-            self._pointers[id(function)] = function, indirections(self.model, self.rules, function)
-        return self._pointers[id(function)][1]
+        return indirections(self.model, self.rules, function)
 
 
 class Source:
     """One kind of evidence. Of its own claims about one facet, the first counts."""
+
+    reads_pointers_only = False
+    """Whether it has nothing to say of a function that has no pointer or reference."""
 
     def __init__(self, scene: Scene) -> None:
         self.scene = scene

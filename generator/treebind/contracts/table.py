@@ -57,21 +57,24 @@ class Contracts:
         self.layouts = Layouts(scene.model)
         self._fields: dict[int, tuple[Variable, Facets]] = {}
         self._sources = [source(scene) for source in _SOURCES]
+        self._without_pointers = [source for source in self._sources if not source.reads_pointers_only]
         self._after_bodies: dict[int, Contract] = {}
         self._known: dict[int, tuple[Function, Contract]] = {}
 
     def of(self, function: Function) -> Contract:
         """It need not be in the model: a callback's type, made into a `Function`, is judged like any other."""
-        if id(function) not in self._known:
-            contract = Contract()
-            if function.macro:
-                contract = merged(contract, inherited(self.scene.model, function, self.of))
-            for source in self._sources:
-                contract = merged(contract, source.of_function(function, contract))
-                if isinstance(source, Bodies):
-                    self._after_bodies[id(function)] = contract
-            self._known[id(function)] = function, contract
-        return self._known[id(function)][1]
+        if known := self._known.get(id(function)):
+            return known[1]
+        contract = Contract()
+        if function.macro:
+            contract = merged(contract, inherited(self.scene.model, function, self.of))
+        for source in self._sources if self.scene.pointers(function) else self._without_pointers:
+            if claims := [*source.of_function(function, contract)]:
+                contract = merged(contract, claims)
+            if type(source) is Bodies:
+                self._after_bodies[id(function)] = contract
+        self._known[id(function)] = function, contract
+        return contract
 
     def settled(self, function: Function) -> Contract | None:
         """Its contract, if anything has asked for that."""

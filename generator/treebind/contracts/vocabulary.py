@@ -25,10 +25,12 @@ def phrase(name: str) -> re.Pattern[str]:
     return re.compile(re.sub(r"\{([a-z_]+)\}", lambda part: phrases[part[1]], pattern), re.IGNORECASE)
 
 
+@cache
 def has_word(name: str, *kinds: str) -> bool:
     return not listed(*kinds).isdisjoint(words(name))
 
 
+@cache
 def has_verb(function: str, is_member: bool, *kinds: str) -> bool:
     """A method starts with its verb. A C function has its library and type first: `zip_file_set_source`."""
     if is_member:

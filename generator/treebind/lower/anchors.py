@@ -14,8 +14,11 @@ def anchors_of(context: Context, item: Record) -> tuple[str, ...]:
     """The Python names of the fields and getters that give those objects."""
     if not item.complete or context.lending.is_transient(item):
         return ()
-    members = (each for field in context.lending.fields(item) for each in _ways_to(context, item, field))
-    return tuple(python_name(each.simple_name, context.rules.of(each), context.settings) for each in members)
+    if item.as_type not in context.anchors:
+        members = (each for field in context.lending.fields(item) for each in _ways_to(context, item, field))
+        names = (python_name(each.simple_name, context.rules.of(each), context.settings) for each in members)
+        context.anchors[item.as_type] = tuple(names)
+    return context.anchors[item.as_type]
 
 
 def _ways_to(context: Context, item: Record, field: Variable) -> Iterator[Variable | Function]:

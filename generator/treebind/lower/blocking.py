@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from treebind.base.once import once_each
 from treebind.base.patterns import regex
 from treebind.contracts import vocabulary as names
 from treebind.model.declarations import Function, Record, Variable
@@ -47,6 +48,8 @@ class Blocking:
             # A class with a condition variable has a lock, and some method that waits.
             fields = self._fields(owner) if owner and means and names.has_word(function.simple_name, "blocking") else ()
             return "for_others" if any(_name_of(each.type).endswith(_CONDITIONS) for each in fields) else None
+        if owner is None and "wait" not in " ".join(body.words):
+            return None
         text = " ".join((part.text or b"").decode(errors="replace") for part in body.tree.parts)
         used = {kind for word in set(re.findall(r"\w+", text)) for kind in means.get(word, ())}
         if (_WITH_LOCK.search(text) and "thread" not in re.findall(r"\w+", text)) or (
@@ -70,6 +73,7 @@ class Blocking:
                     # A member's lock does not guard the rest of its holder.
                     yield self.of(each) if record is owner or len(fields) == 1 else self.of(each) and "for_work"
 
+    @once_each
     def _members(self, record: Record) -> list[object]:
         bases = (self._record_in(base.type) for base in record.bases)
         return [
@@ -77,6 +81,7 @@ class Blocking:
             *(each for base in bases if base and base is not record for each in self._members(base)),
         ]
 
+    @once_each
     def _fields(self, record: Record) -> list[Variable]:
         return [each for each in self._members(record) if isinstance(each, Variable)]
 

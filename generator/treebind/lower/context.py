@@ -12,6 +12,7 @@ from treebind.config.rules import Rule
 from treebind.config.settings import Settings
 from treebind.contracts.device_memory import DeviceMemory
 from treebind.contracts.table import Contracts
+from treebind.lower.classes.initial_values import InitialValues
 from treebind.lower.lending import Lending
 from treebind.lower.namespaces import Namespaces
 from treebind.lower.objective_c import ObjectiveC
@@ -21,7 +22,7 @@ from treebind.lower.skip import Skip
 from treebind.lower.types.conversion import Conversion
 from treebind.lower.waiting import Waiting
 from treebind.model.declarations import Declared, Enumerator, Function, Record, Unreadable
-from treebind.model.types import Type
+from treebind.model.types import Named, Type
 from treebind.model.unit import Model
 from treebind.plan.expressions import Static
 from treebind.plan.table import Plans
@@ -60,6 +61,7 @@ class Context(Struct, frozen=True):
     device_memory: DeviceMemory
     lending: Lending
     waiting: Waiting
+    initial_values: InitialValues
     plans: Plans = field(default_factory=Plans)
     casters: dict[str, TypePlan] = field(default_factory=dict)
     """Types that a rule converts, by the key that `needs` uses."""
@@ -69,6 +71,7 @@ class Context(Struct, frozen=True):
     function_constants: set[str] = field(default_factory=set)
     """The identities of the function types that constants, variables and results point to."""
     implicit_sources: dict[str, list[Conversion]] = field(default_factory=dict)
+    anchors: dict[Named, tuple[str, ...]] = field(default_factory=dict)
     enum_members: dict[str, list[EnumMember]] = field(default_factory=dict)
 
     @staticmethod
@@ -92,6 +95,7 @@ class Context(Struct, frozen=True):
             DeviceMemory(model, rules, scene.hierarchy, contracts.of),
             Lending(contracts),
             Waiting(model, settings),
+            InitialValues(model),
         )
 
     def including(self, header: str) -> Needs:

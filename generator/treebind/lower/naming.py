@@ -3,6 +3,7 @@
 import keyword
 import re
 import unicodedata
+from functools import cache
 
 from treebind.base.patterns import regex
 from treebind.config.rules import Rule
@@ -14,6 +15,7 @@ PYTHONS_OWN = frozenset({*dir(object), "__dict__", "__module__", "__name__", "__
 """Attributes that a class or module cannot do without."""
 
 
+@cache
 def identifier(name: str) -> str:
     """The nearest name that Python can spell."""
     name = written_name(name)

@@ -3,19 +3,29 @@
 import re
 from collections.abc import Collection, Iterator
 
+from treebind.base.patterns import regex
 from treebind.model.declarations import Function
-from treebind.model.unit import Model
+from treebind.model.unit import Body, Model
 
 _REMOVERS = (
     "erase|erase_if|pop|pop_front|pop_back|clear|swap|extract|merge|remove|remove_if|unique|splice|resize|assign"
 )
 _REPLACERS = "reset|emplace"
 _OWN = r"(?:this->)?"
+_PLACE = r"(?:(?P<holder>[\w$]+)(?:\.|->))?(?P<name>[\w$]+)"
+_EMPTIED = (
+    regex(rf"{_PLACE}(?:=|(?:\.|->)(?:{_REMOVERS})\()"),
+    regex(rf"(?:std::)?(?:{_REMOVERS}|move|exchange)\({_PLACE}[,)]"),
+)
+_REFILLED = regex(rf"{_PLACE}\.(?:{_REPLACERS})[(<]")
+_TRADE = regex(r"\b(?:swap|merge|splice)\(")
+_ARGUMENT = regex(rf"{_PLACE}[,)]")
+_CALLED = regex(rf"{_PLACE}\(")
+_ASSIGNED = regex(r"\*?([\w$]+)=")
 
 
-def _texts(model: Model, function: Function, *kinds: str) -> Iterator[str]:
+def _texts(body: Body | None, *kinds: str) -> Iterator[str]:
     """The expressions of these kinds, without spaces."""
-    body = model.body(function)
     waiting = [*body.tree.parts] if body else []
     while waiting:
         node = waiting.pop()
@@ -26,19 +36,22 @@ def _texts(model: Model, function: Function, *kinds: str) -> Iterator[str]:
 
 def deleted_names(model: Model, function: Function) -> set[str]:
     """The plain names that follow `delete`."""
-    found = (re.fullmatch(rf"delete{_OWN}(\w+)", text) for text in _texts(model, function, "delete_expression"))
+    body = model.body(function)
+    texts = _texts(body, "delete_expression") if body and "delete" in body.words else ()
+    found = (re.fullmatch(rf"delete{_OWN}(\w+)", text) for text in texts)
     return {match[1] for match in found if match}
 
 
 def returned_field(model: Model, function: Function) -> str | None:
     """The name that it returns, if that is all that it does."""
-    match = re.fullmatch(rf"\{{return{_OWN}(\w+);\}}", next(_texts(model, function, "compound_statement"), ""))
+    match = re.fullmatch(rf"\{{return{_OWN}(\w+);\}}", next(_texts(model.body(function), "compound_statement"), ""))
     return match[1] if match else None
 
 
 def mentioned_names(model: Model, function: Function) -> set[str] | None:
     """None if its body cannot be seen."""
-    return set(_texts(model, function, "identifier", "field_identifier")) if model.body(function) else None
+    body = model.body(function)
+    return set(_texts(body, "identifier", "field_identifier")) if body else None
 
 
 def uses_only_key(model: Model, function: Function, field: str) -> bool:
@@ -77,22 +90,32 @@ def removes_from(
 
     `singles` are fields that have room for one item, and so lose it when they get another.
     """
-    holders = "|".join(["this", *(re.escape(each.name) for each in function.parameters if each.name)])
-    holder = rf"(?:{holders})(?:\.|->)"
-    field = rf"(?:{holder})?(?:{'|'.join(map(re.escape, [*containers, *singles]))})"
-    replaced = "".join(rf"|(?:{holder})?{re.escape(each)}\.(?:{_REPLACERS})[(<]" for each in singles)
-    removal = re.compile(
-        rf"{field}(?:=|(?:\.|->)(?:{_REMOVERS})\()|(?:std::)?(?:{_REMOVERS}|move|exchange)\({field}[,)]|\*this="
-        rf"|.*\b(?:swap|merge|splice)\((?:.*,)?{field}[,)]" + replaced
-    )
-    whole = re.compile(rf"\*?(?:{holders})=") if function.kind == "function" else None
+    holders = {"this", *(each.name for each in function.parameters)}
+    fields = {*containers, *singles}
+
+    def own_name(place: re.Match[str] | None) -> str:
+        return place["name"] if place and (place["holder"] or "this") in holders else ""
+
+    def removes(text: str) -> bool:
+        places = (*(pattern.match(text) for pattern in _EMPTIED), *_traded(text))
+        is_emptied = text.startswith("*this=") or not fields.isdisjoint(map(own_name, places))
+        return is_emptied or own_name(_REFILLED.match(text)) in singles
+
     waiting, seen = [function], {function.simple_name}
     while waiting:
         each = waiting.pop()
-        for text in _texts(model, each, "call_expression", "assignment_expression"):
-            if removal.match(text) or (whole and each is function and whole.match(text)):
+        may_assign_whole = each is function and function.kind == "function"
+        for text in _texts(model.body(each), "call_expression", "assignment_expression"):
+            if removes(text) or (may_assign_whole and (whole := _ASSIGNED.match(text)) and whole[1] in holders):
                 return True
-            if (called := re.match(rf"(?:{holder})?(\w+)\(", text)) and called[1] not in seen:
-                seen.add(called[1])
-                waiting += (method for method in methods if method.simple_name == called[1] and not method.const)
+            if (called := own_name(_CALLED.match(text))) and called not in seen:
+                seen.add(called)
+                waiting += (method for method in methods if method.simple_name == called and not method.const)
     return False
+
+
+def _traded(text: str) -> list[re.Match[str] | None]:
+    """What may be an argument of a swap, a merge or a splice."""
+    starts = [trade.end() for trade in _TRADE.finditer(text)]
+    starts += [at + 1 for at in range(starts[0], len(text)) if text[at] == ","] if starts else ()
+    return [_ARGUMENT.match(text, start) for start in starts]

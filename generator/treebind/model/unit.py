@@ -25,6 +25,10 @@ class Tree(Protocol):
 
 class Body(Protocol):
     @property
+    def words(self) -> Sequence[str]:
+        """Its tokens. A look at these often spares parsing it."""
+
+    @property
     def tree(self) -> Tree: ...
 
 

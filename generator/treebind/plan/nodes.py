@@ -16,25 +16,26 @@ class Node(Struct, frozen=True):
 
 def nodes_in(tree: object) -> Iterator[Node]:
     """The nodes of a tree, or of a tuple of trees, outer ones first."""
-    if isinstance(tree, Node):
-        yield tree
-        tree = astuple(tree)
-    if isinstance(tree, tuple):
-        for part in tree:
-            yield from nodes_in(part)
+    pending = [tree]
+    while pending:
+        if isinstance(part := pending.pop(), tuple):
+            pending += reversed(part)
+        elif isinstance(part, Node):
+            yield part
+            pending += reversed(astuple(part))
 
 
 def names_in(tree: object) -> set[str]:
     """The words of every name, and of all the user's text, in a tree of plans and types."""
     texts: set[str] = set()
+    seen: set[int] = set()
     pending = [tree]
     for part in pending:
-        if isinstance(part, str):
+        if type(part) is str:
             texts.add(part)
-        elif isinstance(part, tuple):
-            pending += part
-        elif isinstance(part, Struct):
-            pending += astuple(part)
+        elif part and id(part) not in seen:
+            seen.add(id(part))
+            pending += part if isinstance(part, tuple) else astuple(part) if isinstance(part, Struct) else ()
     return set(re.findall(r"[\w$]+", " ".join(texts)))
 
 
@@ -43,8 +44,8 @@ def substituted(tree: _Tree, old: Node, new: object) -> _Tree:
     result: object = tree
     if tree == old:
         result = new
-    elif isinstance(tree, Node):
-        result = type(tree)(*substituted(astuple(tree), old, new))
     elif isinstance(tree, tuple):
-        result = tuple(substituted(part, old, new) for part in tree)
+        result = tuple([substituted(part, old, new) for part in tree])
+    elif isinstance(tree, Node):
+        result = type(tree)(*[substituted(part, old, new) for part in astuple(tree)])
     return cast(_Tree, result)

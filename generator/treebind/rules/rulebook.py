@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase, translate
 from msgspec import Struct, field
 
 from treebind.base.diagnostics import Diagnostics
+from treebind.base.once import OncePer, once_each
 from treebind.base.structs import replace
 from treebind.config.convert import suggestion
 from treebind.config.doc_rules import parse_doc_rule
@@ -141,14 +142,12 @@ class Rulebook:
                 for pattern in entry.patterns:
                     self._by_exact_name.setdefault(pattern.name, []).append(position)
         self._commented: dict[tuple[str, object], _Entry] = {}
-        self._by_declaration: dict[int, tuple[Declared, Rule]] = {}
         self._by_type_name: dict[str, dict[str, object]] = {}
         self._names: dict[str, list[str]] = {}
         self._by_file: dict[str, list[_Entry]] = {}
 
+    @once_each
     def of(self, declaration: Declared) -> Rule:
-        if known := self._by_declaration.get(id(declaration)):
-            return known[1]
         names = self._spellings_of(declaration.name)
         if isinstance(declaration, Function) and declaration.written_name:
             names = [*names, f"{declaration.scope}::{declaration.written_name}".removeprefix("::")]
@@ -168,9 +167,7 @@ class Rulebook:
                 values |= entry.inherited if matching else {}
             for pattern in matching:
                 pattern.used = True
-        rule = replace(NO_RULE, **values) if values else NO_RULE  # type: ignore[arg-type]
-        self._by_declaration[id(declaration)] = declaration, rule
-        return rule
+        return replace(NO_RULE, **values) if values else NO_RULE  # type: ignore[arg-type]
 
     def _reaching(self, file: str, names: Iterable[str]) -> tuple[list[_Entry], list[_Entry]]:
         """The built-in and the configured rules that may match what a file declares under these names."""
@@ -194,8 +191,13 @@ class Rulebook:
 
     def of_type(self, type_: Type) -> Rule:
         """The rules on a type and on the aliases that it is written through. The outermost alias wins."""
+        if type(type_) is not Aliased:
+            return self._of_names((type_.name,)) if type(type_) is Named else NO_RULE
         plain = unaliased(type_)
-        names = [*alias_names(type_), *([plain.name] if isinstance(plain, Named) else [])]
+        return self._of_names((*alias_names(type_), *([plain.name] if type(plain) is Named else [])))
+
+    @OncePer(tuple)
+    def _of_names(self, names: tuple[str, ...]) -> Rule:
         values: dict[str, object] = {}
         for name in reversed(names):
             values |= self._of_name(name)

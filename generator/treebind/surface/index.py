@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from treebind.surface.items import Alias, Class, Enum, Item, Module
 from treebind.surface.types import INT, Own, Plain, PyType
+from treebind.surface.walk import walk
 
 Path = tuple[str, ...]
 """The names that lead from the package to an item."""
@@ -13,7 +14,7 @@ Path = tuple[str, ...]
 class Index:
     def __init__(self, module: Module) -> None:
         self.module = module
-        self.items: dict[Path, Item] = dict(_walk((), module))
+        self.items: dict[Path, Item] = dict([((), module), *walk(module)])
         self._orders: dict[Path, tuple[Path, ...]] = {}
 
     def resolve(self, path: Path) -> Path:
@@ -64,13 +65,6 @@ class Index:
             if isinstance(item, Class):
                 found = {name: place for name, place in found.items() if name not in item.disabled}
         return found
-
-
-def _walk(path: Path, item: Item) -> Iterator[tuple[Path, Item]]:
-    yield path, item
-    if isinstance(item, Class | Module):
-        for member in item.members:
-            yield from _walk((*path, member.name), member)
 
 
 def builtin_ancestors(base: PyType) -> list[PyType]:

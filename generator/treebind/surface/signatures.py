@@ -2,6 +2,7 @@
 
 import ast
 import math
+from functools import lru_cache
 from typing import assert_never
 
 from treebind.surface.imported import dotted_name
@@ -71,15 +72,30 @@ class Speller:
         return f"{name}({', '.join(self.parameters(overload.parameters))}) -> {self.type(overload.result)}"
 
 
+class _PlainSpeller(Speller):
+    def type(self, type_: PyType) -> str:
+        return _plainly(type_)
+
+
+@lru_cache(1 << 12)
+def _plainly(type_: PyType) -> str:
+    return Speller().type(type_)
+
+
 def signature_text(name: str, overload: Overload) -> str:
     """Such as `scale(value: float, factor: float = 2.0) -> float`, without `self`."""
-    return Speller().signature(name, overload)
+    return _PlainSpeller().signature(name, overload)
 
 
 def literal_of(value: Value) -> object:
     """The Python object that a value spells, or `...` if only C++ can compute it."""
+    return _evaluated(value.literal or "...")
+
+
+@lru_cache(1 << 12)
+def _evaluated(literal: str) -> object:
     try:
-        return ast.literal_eval(value.literal or "...")
+        return ast.literal_eval(literal)
     except (SyntaxError, ValueError):
         return ...
 

@@ -10,9 +10,9 @@ Path = tuple[str, ...]
 def walk(scope: Module | Class, path: Path = ()) -> Iterator[tuple[Path, Item]]:
     """Everything inside a scope, with its path, each scope before its members."""
     for item in scope.members:
-        yield (*path, item.name), item
-        if isinstance(item, Module | Class):
-            yield from walk(item, (*path, item.name))
+        yield (place := (*path, item.name)), item
+        if type(item) is Class or type(item) is Module:
+            yield from walk(item, place)
 
 
 def origins_of(item: Item) -> list[Origin]:

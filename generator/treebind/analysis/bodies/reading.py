@@ -10,7 +10,7 @@ from treebind.analysis.bodies import code as c
 from treebind.analysis.bodies.catalog import Entry
 from treebind.analysis.bodies.kinds import NUMBER_KIND, UNKNOWN_KIND, Form, Kind, pointer_to
 from treebind.base.patterns import regex
-from treebind.front.parse.body_tree import LESS_THAN, BodyTree, text_of
+from treebind.front.parse.body_tree import LESS_THAN, body_tree, text_of
 from treebind.front.parse.tokens import CASTS, MAX_NESTING, tokenize
 from treebind.front.parse.types import read_type
 
@@ -45,7 +45,7 @@ def read_code(entry: Entry) -> c.Code:
     assert body is not None
     if len(body.words) > _MOST_WORDS:
         raise UnreadableError("it is too long")
-    tree = BodyTree(body)
+    tree = body_tree(body)
     if tree.root.has_error:
         raise UnreadableError("it has syntax that cannot be read, or an unknown macro")
     reader = _Reader(entry, body.row)

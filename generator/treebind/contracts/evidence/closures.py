@@ -28,6 +28,8 @@ Reading = tuple[f.Subject, f.Value, str]
 
 
 class Closures(Source):
+    reads_pointers_only = True
+
     def of_function(self, function: Function, known: Contract) -> Iterator[Claim]:
         pointers = {at: each for at, each in self.scene.pointers(function).items() if at != f.RESULT}
         readings = list(_given_to_callback(function, pointers)) if CALLBACK in function.attributes else []

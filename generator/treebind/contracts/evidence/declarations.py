@@ -12,6 +12,8 @@ _TAGS = {"in": f.Direction.IN, "out": f.Direction.OUT, "inout": f.Direction.BOTH
 
 
 class Declarations(Source):
+    reads_pointers_only = True
+
     def of_function(self, function: Function, known: Contract) -> Iterator[Claim]:
         def stated(subject: f.Subject, value: f.Value, why: str) -> Claim:
             return Claim(subject, value, Evidence(Strength.DECLARATION, why, function.location))

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from textwrap import shorten
 
+from treebind.base.once import once_each
 from treebind.base.patterns import regex
 from treebind.contracts import facets as f
 from treebind.contracts import vocabulary
@@ -13,7 +14,7 @@ from treebind.contracts.contract import Claim, Contract, Evidence, Strength
 from treebind.contracts.keepers import keeper_of
 from treebind.contracts.lookup import free_functions, function_named
 from treebind.contracts.pointers import Indirection, is_byte
-from treebind.contracts.scene import Scene, Source
+from treebind.contracts.scene import Source
 from treebind.contracts.vocabulary import phrase
 from treebind.model.declarations import Function
 from treebind.model.queries import INTEGERS, builtin_name, class_in
@@ -23,9 +24,7 @@ _SENTENCE_END = regex(r"(?<=[.;!])\s+|\n\s*\n|\n\s*- ")
 
 
 class Documentation(Source):
-    def __init__(self, scene: Scene) -> None:
-        super().__init__(scene)
-        self._read: dict[int, tuple[Function, list[Claim]]] = {}
+    reads_pointers_only = True
 
     def of_function(self, function: Function, known: Contract) -> Iterator[Claim]:
         pointers = self.scene.pointers(function)
@@ -35,10 +34,9 @@ class Documentation(Source):
         if first and first.is_instance and len(function.parameters) == 1 and function.name in self._releases:
             yield Claim(0, f.Fate("destroyed"), self._releases[function.name])
 
+    @once_each
     def _claims(self, function: Function) -> list[Claim]:
-        if id(function) not in self._read:
-            self._read[id(function)] = function, list(self._reading(function))
-        return self._read[id(function)][1]
+        return list(self._reading(function))
 
     def _reading(self, function: Function) -> Iterator[Claim]:
         pointers, comment = self.scene.pointers(function), comment_of(function)
@@ -46,10 +44,10 @@ class Documentation(Source):
         handed_out = [each for each in pointers.values() if _is_handed_out(each)]
         for subject, pointer in pointers.items():
             # Every sentence is put in the same terms, with `it` for the pointer.
-            name = re.compile(rf"\b{re.escape(pointer.name)}\b")
+            name = regex(rf"\b{re.escape(pointer.name)}\b")
             own = _sentences(comment.entries.get(subject, ""))
             is_nameable = subject != f.RESULT and pointer.name.lower() not in vocabulary.listed("ordinary_words")
-            naming = [each for each in general if is_nameable and name.search(each)]
+            naming = [each for each in general if is_nameable and pointer.name in each and name.search(each)]
             found = [
                 (value, each) for each in own for value in self._values(function, pointer, "own", name.sub("it", each))
             ]

@@ -18,6 +18,8 @@ _DIRECTIONS = {"in": f.Direction.IN, "out": f.Direction.OUT, "inout": f.Directio
 
 
 class GtkDoc(Source):
+    reads_pointers_only = True
+
     def of_function(self, function: Function, known: Contract) -> Iterator[Claim]:
         if "):" not in function.doc.text:
             return

@@ -17,6 +17,8 @@ from treebind.rules.rulebook import parameter_name
 
 
 class Launches(Source):
+    reads_pointers_only = True
+
     def __init__(self, scene: Scene) -> None:
         super().__init__(scene)
         self._known = Contract()

@@ -12,6 +12,8 @@ from treebind.model.types import Pointer, Reference, is_const, unaliased
 
 
 class NamedDirections(Source):
+    reads_pointers_only = True
+
     def of_function(self, function: Function, known: Contract) -> Iterator[Claim]:
         for index, pointer in self.scene.pointers(function).items():
             is_single = value_of(known[index].extent) in (None, f.One())

@@ -23,10 +23,11 @@ Reading = tuple[f.Extent | f.Stored, str]
 
 
 class NamedExtents(Source):
+    reads_pointers_only = True
+
     def of_function(self, function: Function, known: Contract) -> Iterator[Claim]:
-        if self.scene.pointers(function):
-            for subject, (value, why) in _Signature(self.scene, function, known).readings().items():
-                yield Claim(subject, value, Evidence(Strength.NAME, why))
+        for subject, (value, why) in _Signature(self.scene, function, known).readings().items():
+            yield Claim(subject, value, Evidence(Strength.NAME, why))
 
 
 class _Signature:
@@ -35,16 +36,19 @@ class _Signature:
         self._pointers = scene.pointers(function)
         self._names = [parameter_name(function, index) for index in range(len(function.parameters))]
         self._found: dict[f.Subject, Reading] = {}
-        self._lengths = {index for index in range(len(self._names)) if known.measured_by(index)}
+        self._lengths = known.measures().intersection(range(len(self._names)))
         """The parameters that are known to measure something."""
 
     def readings(self) -> dict[f.Subject, Reading]:
-        steps = (self._stored, self._named_length, self._strided, self._next_length, self._range, self._count_before)
+        given = [each for each in self._pointers.values() if each.subject != f.RESULT]
+        for pointer in given:
+            if (self._is_open(pointer) or self._is_one_pointer(pointer)) and (reading := self._stored(pointer)):
+                self._settle(pointer, reading)
+        pointers = [each for each in given if not each.is_reference]
+        steps = (self._named_length, self._strided, self._next_length, self._range, self._count_before)
         for step in (*steps, self._shared_length, self._unmeasured):
-            for pointer in self._pointers.values():
-                is_judged = not pointer.is_reference or step == self._stored
-                is_open = self._is_open(pointer) or (step == self._stored and self._is_one_pointer(pointer))
-                if is_judged and is_open and (reading := step(pointer)):
+            for pointer in pointers:
+                if self._is_open(pointer) and (reading := step(pointer)):
                     self._settle(pointer, reading)
         if (result := self._pointers.get(f.RESULT)) and (reading := self._of_result(result)):
             self._settle(result, reading)

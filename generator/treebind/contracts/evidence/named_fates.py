@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 
 from treebind.base.words import words
 from treebind.contracts import facets as f
@@ -221,6 +221,7 @@ def _is_described_as_release(function: Function) -> bool:
     return bool(names.phrase("releases_it").search(summary_of(function)))
 
 
+@cache
 def _split(name: str) -> tuple[str, ...]:
     """Its words, also where a short prefix is joined to the verb, as in `fclose`."""
     parts: list[str] = []

@@ -10,12 +10,13 @@
 from collections.abc import Iterator
 
 from treebind.analysis.traits import self_parameter
+from treebind.base.once import once_each
 from treebind.contracts import facets as f
 from treebind.contracts import vocabulary as names
 from treebind.contracts.contract import Claim, Contract, Evidence, Strength, value_of
 from treebind.contracts.keepers import Reach, is_polymorphic, keeper_of, record_in, views_filled
 from treebind.contracts.pointers import Indirection
-from treebind.contracts.scene import Scene, Source
+from treebind.contracts.scene import Source
 from treebind.model.declarations import Function, Record
 from treebind.model.queries import referent, std_name, symbol_of, type_arguments
 from treebind.model.types import Named, Type, is_const, unqualified
@@ -24,14 +25,9 @@ Reading = tuple[f.Kept, str]
 
 
 class NamedKeeping(Source):
-    def __init__(self, scene: Scene) -> None:
-        super().__init__(scene)
-        self._reaches: dict[int, tuple[Record, Reach]] = {}
-
+    @once_each
     def reach(self, record: Record) -> Reach:
-        if id(record) not in self._reaches:
-            self._reaches[id(record)] = record, Reach(self.scene, record)
-        return self._reaches[id(record)][1]
+        return Reach(self.scene, record)
 
     def of_function(self, function: Function, known: Contract) -> Iterator[Claim]:
         call = None

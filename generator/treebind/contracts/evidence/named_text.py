@@ -35,6 +35,8 @@ def image_extent(sizes: Mapping[str, f.Size]) -> f.Items | None:
 
 
 class NamedText(Source):
+    reads_pointers_only = True
+
     def of_function(self, function: Function, known: Contract) -> Iterator[Claim]:
         for subject, pointer in self.scene.pointers(function).items():
             is_open = isinstance(value_of(known[subject].extent), f.Many | None) and not pointer.is_reference

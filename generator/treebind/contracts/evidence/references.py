@@ -14,6 +14,8 @@ from treebind.model.queries import alias_names, class_in
 
 
 class References(Source):
+    reads_pointers_only = True
+
     def of_function(self, function: Function, known: Contract) -> Iterator[Claim]:
         pointers = self.scene.pointers(function)
         counted, result = pointers.get(0), pointers.get(f.RESULT)

@@ -18,6 +18,8 @@ _DIRECTIONS = {
 
 
 class Sal(Source):
+    reads_pointers_only = True
+
     def of_function(self, function: Function, known: Contract) -> Iterator[Claim]:
         for subject, pointer in self.scene.pointers(function).items():
             texts = function.attributes if subject == f.RESULT else function.parameters[subject].attributes

@@ -16,6 +16,8 @@ from treebind.model.types import Type
 
 
 class Watchers(Source):
+    reads_pointers_only = True
+
     def of_function(self, function: Function, known: Contract) -> Iterator[Claim]:
         structs = self._structs(function)
         if not structs:

@@ -10,6 +10,7 @@ from treebind.surface.imported import is_imported
 from treebind.surface.index import Index, Path
 from treebind.surface.items import Value
 from treebind.surface.signatures import Speller
+from treebind.surface.types import PyType
 
 _IMPORTED_BY_NAME = ("typing", "typing_extensions", "collections.abc")
 
@@ -35,8 +36,15 @@ class StubSpeller(Speller):
         for path in index.items:
             if path and path[: len(module)] == module:
                 self._names[path[:-1]].add(path[-1])
+        self._spelled: dict[tuple[Path, PyType], str] = {}
         self._from: defaultdict[str, set[str]] = defaultdict(set)
         self._modules: set[tuple[str, str]] = set()
+
+    def type(self, type_: PyType) -> str:
+        key = self.scope, type_
+        if key not in self._spelled:
+            self._spelled[key] = super().type(type_)
+        return self._spelled[key]
 
     def _in_class(self, name: str) -> bool:
         return any(name in self._names[self.scope[:end]] for end in range(len(self.module) + 1, len(self.scope) + 1))

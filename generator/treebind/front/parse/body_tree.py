@@ -80,7 +80,7 @@ class BodyTree:
         return found
 
 
-@lru_cache(256)
+@lru_cache(1 << 11)
 def body_tree(body: Body) -> BodyTree:
     return BodyTree(body)
 

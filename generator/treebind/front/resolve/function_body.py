@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import TYPE_CHECKING
 
-from treebind.front.parse.body_tree import body_tree
+from treebind.front.parse.body_tree import BodyTree, body_tree
 from treebind.front.parse.syntax import FunctionSyntax
 
 if TYPE_CHECKING:
@@ -19,11 +20,15 @@ class FunctionBody:
         syntax = definition.syntax
         assert isinstance(syntax, FunctionSyntax)
         assert syntax.body is not None
-        self.tree = body_tree(syntax.body)
+        self.words = syntax.body.words
         self.parameters = tuple(parameter.name for parameter in syntax.signature.parameters)
         """As the definition names them, which may differ from the model's first declaration."""
-        self._fragment, self._row = definition.fragment, syntax.body.row
+        self._fragment, self._body = definition.fragment, syntax.body
+
+    @cached_property
+    def tree(self) -> BodyTree:
+        return body_tree(self._body)
 
     def locate(self, node: Node) -> Location:
         """The file and line of a node of `tree`. What a macro expands to is on the line that uses the macro."""
-        return self._fragment.locate(self._row + node.start_point.row)
+        return self._fragment.locate(self._body.row + node.start_point.row)

@@ -294,7 +294,7 @@ class Unit:
         return list(instantiated_classes(self._resolver))
 
     def body(self, function: Function) -> FunctionBody | None:
-        """The syntax tree of a function's definition, parsed now. None if no header has one."""
+        """A function's definition, which is parsed when its tree is asked for. None if no header has one."""
         return self._builder.body(function)
 
     def read_implementation(self, options: ParseOptions, diagnostics: Diagnostics) -> None:

@@ -32,7 +32,7 @@ from treebind.model.types import (
 from treebind.plan import wires
 from treebind.plan.actions import Body, Formal
 from treebind.plan.calls import CallPlan
-from treebind.plan.expressions import SELF
+from treebind.plan.expressions import SELF, Expression
 from treebind.plan.types import NEEDS_NULL
 from treebind.rules.rulebook import parameter_name
 from treebind.surface.items import Overload, Parameter
@@ -54,6 +54,8 @@ class Binding(Struct, frozen=True):
     result: Result
     guesses: tuple[str, ...]
     is_static: bool
+    bound: Expression | None = None
+    """For a subscript, what its index is checked against."""
 
     @property
     def rank(self) -> tuple[tuple[int, ...], ...]:

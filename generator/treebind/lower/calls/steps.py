@@ -1,6 +1,7 @@
 """The plan for one call: what Python passes, what C++ is given, and what comes back."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Literal
 
 from msgspec import Struct, field
@@ -81,7 +82,7 @@ class Step(Struct, frozen=True, kw_only=True):
     """Whether a rule's function stands between the input and the parameter."""
 
 
-class Call(Struct):
+class Call(Struct, dict=True):
     """A function that is being bound, and the names of its parameters."""
 
     context: Context
@@ -101,11 +102,11 @@ class Call(Struct):
             self.names.append(unique(name, {*self.names, *["self"] * is_member}))
             self.variables.append(unique(written, RESERVED_NAMES | {*self.variables, self.function.simple_name}))
 
-    @property
+    @cached_property
     def contract(self) -> Contract:
         return self.context.contracts.of(self.function)
 
-    @property
+    @cached_property
     def pointers(self) -> dict[Subject, Indirection]:
         return self.context.contracts.scene.pointers(self.function)
 

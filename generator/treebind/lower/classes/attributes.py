@@ -5,7 +5,6 @@ from treebind.lower.calls.borrowing import constancy, ties_of_field
 from treebind.lower.calls.statements import deprecation_warning
 from treebind.lower.calls.structs import length_notes
 from treebind.lower.classes.access import VALUE, access
-from treebind.lower.classes.initial_values import initialiser_of
 from treebind.lower.classes.pointer_fields import field_access
 from treebind.lower.classes.protocols import UNUSED, self_of
 from treebind.lower.context import Context
@@ -90,7 +89,7 @@ def lower_variable(context: Context, variable: Variable, owner: Entry | None) ->
         origin=origin(variable),
     )
     needs: Needs = conversion.needs if conversion else frozenset()
-    initialiser = initialiser_of(context, variable, owner.record) if owner and is_field else variable.initializer
+    initialiser = context.initial_values.of(variable, owner.record) if owner and is_field else variable.initializer
     if (is_constant or is_field) and initialiser and conversion:
         known = known_value(context, conversion, initialiser)
         value = known[0] if known else unknown_value(context, initialiser)

@@ -9,7 +9,6 @@ from treebind.lower.calls.results import as_output, reference_to
 from treebind.lower.calls.steps import Output
 from treebind.lower.classes.operators import is_size
 from treebind.lower.classes.protocols import PYTHON_SELF, UNUSED, method, nullary, returning, self_of
-from treebind.lower.classes.subscripts import bound_of
 from treebind.lower.context import Context
 from treebind.lower.registry import Entry
 from treebind.lower.report import origin
@@ -56,20 +55,19 @@ def add_iteration(scope: Scope, entry: Entry, methods: Sequence[cpp.Function]) -
     return [*begins, *ends]
 
 
-def add_iteration_by_index(scope: Scope, entry: Entry) -> None:
+def add_iteration_by_index(scope: Scope) -> None:
     """An index that is checked raises at the end, which is all that Python needs to iterate."""
     subscripts = [binding for name, binding in scope.bindings() if name == "__getitem__"]
     for binding in subscripts if "__iter__" not in scope else ():
-        function = binding.function
-        bound = bound_of(scope.context, entry.record, function) if symbol_of(function) == "[]" else None
+        function, bound = binding.function, binding.bound
         if bound is None:
             continue
         iterator = Plain("collections.abc.Iterator", (binding.overload.result,))
         scope.add(
             method(scope, "__iter__", returning(PYTHON_SELF, x.Give("by_index", x.SELF)), iterator, origin(function))
         )
-        if isinstance(bound[0], x.Known) and "__len__" not in scope:
-            scope.add(method(scope, "__len__", returning(UNUSED, bound[0]), INT, origin(function)))
+        if isinstance(bound, x.Known) and "__len__" not in scope:
+            scope.add(method(scope, "__len__", returning(UNUSED, bound), INT, origin(function)))
         return
 
 

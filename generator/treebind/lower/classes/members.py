@@ -146,7 +146,7 @@ class ClassLowering:
             protocols.add_value_protocols(scope, entry, may_copy=not self._is_mixin and not self._is_managed)
             add_bytes(scope, entry)
         with suppress(Skip):
-            add_iteration_by_index(scope, entry)
+            add_iteration_by_index(scope)
         habits = Habits() if self._is_mixin else add_value_habits(scope, entry)
         for source in implicit.sources(self._context, entry):
             self._setup.append(ConvertFrom(_as_value(source.taken_as)))

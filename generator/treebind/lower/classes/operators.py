@@ -155,7 +155,7 @@ def _add_subscript(scope: Scope, function: cpp.Function, site: Site) -> None:
         index = replace(index, type=Builtin("ptrdiff_t"))
     getter = bind_call(context, replace(function, parameters=(index,)), replace(site, callee=place))
     guesses = (*getter.guesses, *([f"the index is checked against {bound[1]}"] if bound else []))
-    scope.add_overload("__getitem__", replace(getter, function=function, guesses=guesses))
+    scope.add_overload("__getitem__", replace(getter, function=function, guesses=guesses, bound=place.size))
     result = unaliased(function.result)
     if not isinstance(result, Reference) or is_const(result.target) or not context.traits.of(result.target).assign:
         return
