@@ -6,11 +6,12 @@ Any call that can change an object may, unless a rule says otherwise or its body
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import cache, cached_property
+from functools import cache
 from typing import TYPE_CHECKING
 
 from treebind.analysis.hierarchy import Hierarchy
 from treebind.base.bundled import bundled_table
+from treebind.base.once import cached_property
 from treebind.front.parse.body_tree import Path, text_of
 from treebind.front.resolve.unit import Unit
 from treebind.model.declarations import Declaration, Function, Record, Variable

@@ -1,12 +1,33 @@
-"""Remembers what a method answers about each subject, for as long as its object lives."""
+"""Remembers what a method answers, for as long as its object lives."""
 
+import sys
 from collections.abc import Callable, Hashable
-from functools import cached_property
-from typing import TypeVar, cast
+from typing import TYPE_CHECKING, TypeVar, cast
 
 _Owner = TypeVar("_Owner")
 _Subject = TypeVar("_Subject")
 _Answer = TypeVar("_Answer")
+
+__all__ = ["OncePer", "cached_property", "once_each"]
+
+if TYPE_CHECKING or sys.version_info >= (3, 12):
+    from functools import cached_property
+else:
+
+    class cached_property:  # noqa: N801
+        """Python 3.11's own takes a lock, which costs more than most of what it remembers here."""
+
+        def __init__(self, method):
+            self._method = method
+
+        def __set_name__(self, owner, name):
+            self._name = name
+
+        def __get__(self, instance, owner=None):
+            if instance is None:
+                return self
+            found = instance.__dict__[self._name] = self._method(instance)
+            return found
 
 
 class OncePer:

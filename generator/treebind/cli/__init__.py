@@ -1,20 +1,22 @@
 """The command line. Each command is a module with `add_arguments(parser)` and `run(args, console) -> int`."""
 
 import gc
+import os
 import sys
 
 SUCCESS, FINDING, FAILURE = 0, 1, 2
 
 
 def main(argv: list[str] | None = None) -> int:
-    """Run a command, and return the exit status."""
+    """Run a command, and return the exit status. With no `argv`, the process is ours and ends here."""
     if argv is not None:
         return _run(argv)
-    # The process is ours. The stages keep nearly all that they make, so collecting, at exit too, only costs time.
+    # The stages keep nearly all that they make, so collecting it, or freeing it at exit, only costs time.
     gc.disable()
     status = _run(sys.argv[1:])
-    gc.freeze()
-    return status
+    if sys.gettrace() or sys.getprofile():  # Such a tool has yet to write its results.
+        return status
+    os._exit(status)  # Whatever prints has flushed.
 
 
 def _run(argv: list[str]) -> int:

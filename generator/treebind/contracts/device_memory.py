@@ -8,10 +8,9 @@
 
 from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
-from functools import cached_property
 
 from treebind.analysis.hierarchy import Hierarchy
-from treebind.base.once import once_each
+from treebind.base.once import cached_property, once_each
 from treebind.base.words import words
 from treebind.contracts.contract import Contract, Strength
 from treebind.contracts.vocabulary import listed

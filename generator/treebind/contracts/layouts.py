@@ -1,8 +1,8 @@
 """What the place of a struct in its library says about the pointers in it."""
 
 from collections.abc import Iterable, Iterator
-from functools import cached_property
 
+from treebind.base.once import cached_property
 from treebind.contracts import vocabulary as names
 from treebind.contracts.lookup import free_functions
 from treebind.model.declarations import Declaration, Record

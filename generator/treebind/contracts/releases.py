@@ -1,7 +1,6 @@
 """Finds the function that releases what a body made, and the fields that a class or a struct's release frees."""
 
 from collections.abc import Iterable
-from functools import cached_property
 
 from treebind.analysis.bodies import values as v
 from treebind.analysis.bodies.catalog import Entry, View
@@ -9,6 +8,7 @@ from treebind.analysis.bodies.kinds import Form, Kind
 from treebind.analysis.bodies.program import Program
 from treebind.analysis.bodies.summary import UNTOLD, Made, Sight, Summary, Use
 from treebind.analysis.hierarchy import functions_of
+from treebind.base.once import cached_property
 from treebind.contracts import facets as f
 from treebind.contracts.keepers import record_in
 from treebind.contracts.scene import Scene

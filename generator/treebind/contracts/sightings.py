@@ -75,7 +75,10 @@ class Sightings:
         return self._uses.get((root, use), {})
 
     def _first(self, root: int, *uses: Use) -> Sight | None:
-        return next((sight for use in uses for sight in self._details(root, use).values()), None)
+        for use in uses:
+            if details := self._uses.get((root, use)):
+                return next(iter(details.values()))
+        return None
 
     def _is_certain(self, what: str, root: int, detail: object = None) -> bool:
         return v.Certainty(what, root, detail) in self._summary.certain

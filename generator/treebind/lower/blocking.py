@@ -48,9 +48,9 @@ class Blocking:
             # A class with a condition variable has a lock, and some method that waits.
             fields = self._fields(owner) if owner and means and names.has_word(function.simple_name, "blocking") else ()
             return "for_others" if any(_name_of(each.type).endswith(_CONDITIONS) for each in fields) else None
-        if owner is None and "wait" not in " ".join(body.words):
+        text = body.text
+        if owner is None and "wait" not in text:
             return None
-        text = " ".join((part.text or b"").decode(errors="replace") for part in body.tree.parts)
         used = {kind for word in set(re.findall(r"\w+", text)) for kind in means.get(word, ())}
         if (_WITH_LOCK.search(text) and "thread" not in re.findall(r"\w+", text)) or (
             any(kind.endswith(_CONDITIONS) for kind in used) and _ON_CONDITION.search(text)

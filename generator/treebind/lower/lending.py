@@ -1,14 +1,13 @@
 """What each class lends: which objects it holds in containers, and which it can destroy or remove."""
 
 from collections.abc import Iterator
-from functools import cached_property
 from operator import attrgetter
 
 from msgspec import Struct
 
 from treebind.analysis.hierarchy import functions_of, once_per_class
 from treebind.analysis.traits import IN_PLACE
-from treebind.base.once import OncePer, once_each
+from treebind.base.once import OncePer, cached_property, once_each
 from treebind.base.words import words
 from treebind.contracts import facets as f
 from treebind.contracts import vocabulary as names

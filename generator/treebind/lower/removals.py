@@ -60,8 +60,7 @@ def uses_only_key(model: Model, function: Function, field: str) -> bool:
     body = model.body(function) if key and key.name and not function.virtual else None
     if key is None or body is None:
         return False
-    text = " ".join((part.text or b"").decode(errors="replace") for part in body.tree.parts)
-    text = re.sub(r"\s*([^\w\s])\s*", r"\1", re.sub(r"\bthrow\b[^;]*;", ";", text))
+    text = re.sub(r"\s*([^\w\s])\s*", r"\1", re.sub(r"\bthrow\b[^;]*;", ";", body.text))
     own = rf"(?<![\w.>]){_OWN}{re.escape(field)}"
     found = rf"{own}\.find\({key.name}\)"
     places = [name for name in re.findall(rf"(\w+)={found}", text) if not _is_stepped(name, text)]

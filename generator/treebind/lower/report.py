@@ -127,7 +127,7 @@ def _findings(function: Function, contracts: Contracts) -> Iterator[Finding]:
 def _signature(declaration: Declared) -> str:
     if not isinstance(declaration, Function):
         return ""
-    parameters = ", ".join(spell(parameter.type) for parameter in declaration.parameters)
+    parameters = ", ".join([spell(parameter.type) for parameter in declaration.parameters])
     return f"({parameters}){' const' * declaration.const} {declaration.ref_qualifier}".rstrip()
 
 

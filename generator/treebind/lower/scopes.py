@@ -19,6 +19,7 @@ class Scope:
     def __init__(self, context: Context, path: Path) -> None:
         self.context, self.path = context, path
         self._members: dict[str, Item | list[Binding]] = {}
+        self._functions: dict[tuple[str, int], Function | None] = {}
         self._widened: Overload | None = None
         self.submodules: set[str] = set()
         self.instance = ""
@@ -95,10 +96,17 @@ class Scope:
 
     def finish(self) -> list[Item]:
         items = (
-            resolve_overloads(self.context, (*self.path, name), member)[0] if isinstance(member, list) else member
+            self._resolved(name, member) if isinstance(member, list) else member
             for name, member in self._members.items()
         )
         return [self._with_widened(item) for item in items if item]
+
+    def _resolved(self, name: str, bindings: list[Binding]) -> Function | None:
+        """A scope may be finished again once more is in it. Overloads are only ever added."""
+        key = name, len(bindings)
+        if key not in self._functions:
+            self._functions[key] = resolve_overloads(self.context, (*self.path, name), bindings)[0]
+        return self._functions[key]
 
     def _with_widened(self, item: Item) -> Item:
         """It takes any arguments and checks them later, so it comes last."""

@@ -1,9 +1,10 @@
 """Which calls may wait for another thread that needs Python, and so must be able to give up the GIL."""
 
+import re
 from collections.abc import Iterable
-from functools import cached_property
 
 from treebind.analysis.hierarchy import functions_of
+from treebind.base.once import cached_property
 from treebind.base.patterns import regex
 from treebind.base.words import words
 from treebind.config.settings import Settings
@@ -17,12 +18,13 @@ from treebind.plan.expressions import Waits
 
 _PYTHON_TYPE = regex(r"pybind11::|treebind::|_object$|PyObject$")
 _HARMLESS = regex(
-    rb"(?:\bstatic_cast\s*<[\w :*&]+>|\b(?:if|switch|return|sizeof)|[-+*/%&|^=!?:,])\s*\("
-    rb"|\.\s*(?:size|empty)\s*\(\s*\)|(?:\)|\belse)\s*\{"
+    r"(?:\bstatic_cast\s*<[\w :*&]+>|\b(?:if|switch|return|sizeof)|[-+*/%&|^=!?:,])\s*\("
+    r"|\.\s*(?:size|empty)\s*\(\s*\)|(?:\)|\belse)\s*\{",
+    re.ASCII,
 )
 """Brackets that group, branch, cast or count."""
-_MAY_BLOCK = regex(rb"[({]|\b(?:goto|new|delete|nullptr|co_await)\b")
-_RETURNED_LIST = regex(rb"\breturn\s*\{")
+_MAY_BLOCK = regex(r"[({]|\b(?:goto|new|delete|nullptr|co_await)\b")
+_RETURNED_LIST = regex(r"\breturn\s*\{")
 
 
 class Waiting:
@@ -59,10 +61,8 @@ class Waiting:
         body = self._model.body(function) if function.defined and not function.virtual else None
         if body is None:
             return True
-        parts = [_HARMLESS.sub(b"", (part.text or b"").removeprefix(b"{")) for part in body.tree.parts]
-        if self._is_inert(function.result):
-            parts = [_RETURNED_LIST.sub(b"", part) for part in parts]
-        return any(map(_MAY_BLOCK.search, parts))
+        text = _HARMLESS.sub("", body.text.lstrip().removeprefix("{"))
+        return bool(_MAY_BLOCK.search(_RETURNED_LIST.sub("", text) if self._is_inert(function.result) else text))
 
     def _is_inert(self, type_: Type) -> bool:
         """Whether making one runs no constructor that anyone wrote."""

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Literal
 
 from msgspec import Struct
 
 from treebind.base.diagnostics import Location
+from treebind.base.once import cached_property
 from treebind.model.types import Named, Type
 
 Access = Literal["public", "protected", "private"]

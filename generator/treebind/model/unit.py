@@ -29,6 +29,10 @@ class Body(Protocol):
         """Its tokens. A look at these often spares parsing it."""
 
     @property
+    def text(self) -> str:
+        """The same with spaces between them, and without attributes."""
+
+    @property
     def tree(self) -> Tree: ...
 
 

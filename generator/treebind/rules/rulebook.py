@@ -261,6 +261,8 @@ class Rulebook:
         return suggestion(qualified[0], qualified[:1]) if qualified else suggestion(name, list(self._names))
 
     def _in_comment(self, declaration: Declared) -> list[_Entry]:
+        if not declaration.doc.rules:
+            return []
         for text in declaration.doc.rules:
             if (text, declaration.location) not in self._commented:
                 self._commented[text, declaration.location] = _Entry.of(parse_doc_rule(text, declaration.location))

@@ -359,10 +359,7 @@ def _best(overloads: list[Entry], arguments: Sequence[Value]) -> list[Entry]:
     """Those that no other is known to beat, with one declaration of each."""
     fitting: dict[object, tuple[Entry, list[int]]] = {}
     for entry in _functions(overloads):
-        signature = entry.function.signature
-        takes_more = signature.variadic or any(each.pack for each in signature.parameters)
-        least = sum(each.default is None and not each.pack for each in signature.parameters)
-        if least <= len(arguments) and (takes_more or len(arguments) <= len(signature.parameters)):
+        if len(arguments) in entry.arity:
             key = entry.name, entry.outline, entry.syntax.arguments, entry.syntax.head.template and entry
             fitting.setdefault(key, (entry, list(map(_fit, arguments, entry.parameters))))
     if len(fitting) < 2:

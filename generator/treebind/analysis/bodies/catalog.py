@@ -5,14 +5,15 @@ This is not C++'s look-up: it gives all the overloads that it cannot tell apart,
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property
 
 from msgspec import Struct
 
 from treebind.analysis.bodies.kinds import NUMBER_KIND, UNKNOWN_KIND, VOID_KIND, Form, Kind, is_arithmetic
 from treebind.analysis.bodies.library import library
 from treebind.base.diagnostics import Location
+from treebind.base.once import cached_property
 from treebind.base.structs import replace
 from treebind.front.implementation import Piece, Translation
 from treebind.front.parse import syntax as s
@@ -89,12 +90,23 @@ class Entry(Struct, eq=False, dict=True):
         return found
 
     def member(self, name: str) -> list[Entry]:
-        return next((each.members[name] for each in self.lineage if name in each.members), [])
+        for each in self.lineage:
+            if name in each.members:
+                return each.members[name]
+        return []
 
-    @property
+    @cached_property
     def function(self) -> s.FunctionSyntax:
         assert isinstance(self.syntax, s.FunctionSyntax)
         return self.syntax
+
+    @cached_property
+    def arity(self) -> range:
+        """How many arguments a call of a function may have."""
+        signature = self.function.signature
+        least = sum(each.default is None and not each.pack for each in signature.parameters)
+        takes_more = signature.variadic or any(each.pack for each in signature.parameters)
+        return range(least, sys.maxsize if takes_more else len(signature.parameters) + 1)
 
     def kind_of(self, type_: s.TypeSyntax) -> Kind:
         return self.view.kind(type_, self.inner_scope, self.placeholders)
@@ -115,7 +127,7 @@ class Entry(Struct, eq=False, dict=True):
     def outline(self) -> object:
         return tuple(kind.outline for kind in self.parameters), self.function.signature.qualifiers
 
-    @property
+    @cached_property
     def is_virtual(self) -> bool:
         """Whether a call may reach an overrider."""
         if not self.owner or "final" in self.syntax.head.specifiers or getattr(self.owner.syntax, "final", False):
@@ -123,7 +135,7 @@ class Entry(Struct, eq=False, dict=True):
         alike = (other for each in self.owner.lineage for other in each.members.get(self.syntax.name, ()))
         return any(not other.syntax.head.specifiers.isdisjoint(("virtual", "override")) for other in alike)
 
-    @property
+    @cached_property
     def location(self) -> Location:
         return self.locate(self.syntax.row)
 

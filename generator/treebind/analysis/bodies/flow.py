@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 
 from treebind.analysis.bodies import code as c
@@ -20,6 +19,7 @@ from treebind.analysis.bodies.reading import UnreadableError
 from treebind.analysis.bodies.summary import Summary
 from treebind.analysis.bodies.taking import takes_out
 from treebind.analysis.bodies.values import FIRST_SLOT, At, Number, State, Value, pointers
+from treebind.base.once import cached_property
 from treebind.base.patterns import regex
 from treebind.base.structs import replace
 

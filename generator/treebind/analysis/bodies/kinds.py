@@ -28,6 +28,8 @@ class Form(Enum):
     CONTAINER = auto()
     STREAM = auto()
 
+    __hash__ = object.__hash__  # An enum's own is written in Python.
+
 
 class Kind(Struct, frozen=True):
     form: Form

@@ -58,6 +58,8 @@ class Use(Enum):
     KEEPS_INNER = auto()
     """Another object is given them. The detail is the `Via` and a `Keeping`."""
 
+    __hash__ = object.__hash__  # An enum's own is written in Python.
+
 
 class Reach(Struct, frozen=True, gc=False):
     """How many bytes from the start. Zero stands for one object of whatever type, and None for any number."""

@@ -1,8 +1,8 @@
 """What the attributes of GCC and Clang state."""
 
 from collections.abc import Iterator
-from functools import cached_property
 
+from treebind.base.once import cached_property
 from treebind.contracts import facets as f
 from treebind.contracts.annotations import Attribute, attributes_in, extent_of, stated
 from treebind.contracts.contract import Claim, Contract, Evidence, Strength

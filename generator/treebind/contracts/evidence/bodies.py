@@ -7,9 +7,10 @@ pointer of which every use was understood.
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import cached_property, reduce
+from functools import reduce
 from typing import TYPE_CHECKING
 
+from treebind.base.once import cached_property
 from treebind.contracts import facets as f
 from treebind.contracts.contract import Claim, Contract
 from treebind.contracts.scene import Source

@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from functools import cached_property
 from textwrap import shorten
 
-from treebind.base.once import once_each
+from treebind.base.once import cached_property, once_each
 from treebind.base.patterns import regex
 from treebind.contracts import facets as f
 from treebind.contracts import vocabulary

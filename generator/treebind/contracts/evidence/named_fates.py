@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cache, cached_property
+from functools import cache
 
+from treebind.base.once import cached_property
 from treebind.base.words import words
 from treebind.contracts import facets as f
 from treebind.contracts import vocabulary as names

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
-from functools import cached_property
 from typing import TypeVar
 
 from treebind.base.diagnostics import TreebindError
+from treebind.base.once import cached_property
 from treebind.config.rules import Rule
 from treebind.contracts import facets as f
 from treebind.contracts.contract import Claim, Contract, Evidence, Strength

@@ -1,9 +1,9 @@
 """Structs that a library calls back with, such as timers and requests. It points to them until it does."""
 
 from collections.abc import Iterator
-from functools import cached_property
 
 from treebind.analysis.c_structs import repeated_base
+from treebind.base.once import cached_property
 from treebind.contracts import facets as f
 from treebind.contracts import vocabulary as names
 from treebind.contracts.contract import Claim, Contract, Evidence, Strength, value_of

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
+from treebind.base.once import cached_property
 from treebind.front.parse.attributes import ATTRIBUTE_STARTS, read_attribute
 from treebind.front.parse.extents import is_conversion
 from treebind.front.parse.grammar import cpp_parser
@@ -50,7 +51,7 @@ class BodyTree:
     """
 
     def __init__(self, body: Body) -> None:
-        self.root = cpp_parser().parse(f"{_CONSTRUCTOR}{_text(body)}".encode(errors="replace")).root_node
+        self.root = cpp_parser().parse(f"{_CONSTRUCTOR}{body_text(body)}".encode(errors="replace")).root_node
         """If the grammar rejects a part, `root.has_error` is true, and that part is under an `ERROR` node."""
 
     @cached_property
@@ -93,7 +94,8 @@ def words_of(node: Node | None) -> Words:
     return tokenize(text_of(node))
 
 
-def _text(body: Body) -> str:
+def body_text(body: Body) -> str:
+    """What the grammar is given: the tokens in their rows, with spaces between them."""
     words = list(body.words)
     if not _MASKED.isdisjoint(words):
         _mask(words)

@@ -37,6 +37,10 @@ def looks_like_cpp(text: str) -> bool:
     return "::" in text or bool(_CPP.search(text))
 
 
+def may_have_c_words(words: frozenset[str]) -> bool:
+    return "bool" in words or not _SOUGHT.isdisjoint(words)
+
+
 def c_words(text: str) -> frozenset[str]:
     """`text` has no comments."""
     if "::" in text or not _ANY.search(text):

@@ -2,9 +2,9 @@
 
 from bisect import bisect_right
 from enum import Enum, auto
-from functools import cached_property
 from typing import NamedTuple
 
+from treebind.base.once import cached_property
 from treebind.base.patterns import regex
 from treebind.base.states import digest_of
 from treebind.front.preprocess.source import SourceFile

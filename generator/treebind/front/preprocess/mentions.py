@@ -1,8 +1,8 @@
 """Finds the chunks in which an identifier may stand after expansion, without expanding any."""
 
 from collections.abc import Iterator
-from functools import cached_property
 
+from treebind.base.once import cached_property
 from treebind.base.patterns import regex
 from treebind.front.preprocess.macros import MacroTable
 from treebind.front.preprocess.tokens import words_of

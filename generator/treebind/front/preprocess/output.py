@@ -2,13 +2,13 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator, Set
-from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec import Struct
 
 from treebind.base.diagnostics import Diagnostics, Location
 from treebind.base.memo import recall
+from treebind.base.once import cached_property
 from treebind.base.states import FileStamp
 from treebind.front.preprocess.macros import MacroTable
 from treebind.front.preprocess.mentions import MentionIndex
@@ -48,6 +48,8 @@ class Chunk(Struct, eq=False, dict=True):
     spans: list[Span]
     expanded: Expanded | None = None
     """Set where a compiler has expanded the text already."""
+    expansion: Expanded | None = None
+    """Set once `Preprocessed.expand` has."""
 
     @property
     def file(self) -> str:
@@ -158,11 +160,11 @@ class Preprocessed(Struct, eq=False, dict=True):
             start = Location(chunk.file, line or chunk.line)
             return self._reported(self._expander.expand(text, words_of(text), start, chunk.versions))
         start = Location(chunk.file, chunk.line)
-        result = recall(
+        chunk.expansion = chunk.expansion or recall(
             lambda: self._expander.expand(chunk.text, chunk.words, start, chunk.versions),
             lambda: f"expand {start} {chunk.versions} {self.macros.fingerprint(chunk.versions[1][-1])} {chunk.text}",
         )
-        return self._reported(result)
+        return self._reported(chunk.expansion)
 
     def expand_at_end(self, text: str) -> str:
         """Expand text that follows the last input."""

@@ -8,11 +8,11 @@ includes its parts in the order in which the whole unit entered them, so it sees
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from functools import cached_property
 
 from msgspec import Struct
 
 from treebind.base.diagnostics import Diagnostics, Location
+from treebind.base.once import cached_property
 from treebind.front.preprocess import platform
 from treebind.front.preprocess.directives import DirectiveReader
 from treebind.front.preprocess.offers import Offers, offers_of, without_forward_declarations, without_literals
@@ -123,7 +123,8 @@ class _Graph:
         for chunk in reader.chunks:
             text = chunk.text
             if chunk.is_input:
-                text = expander.expand(text, chunk.words, Location(chunk.file, chunk.line), chunk.versions).text
+                start = Location(chunk.file, chunk.line)
+                text = (chunk.expansion or expander.expand(text, chunk.words, start, chunk.versions)).text
             texts.append(without_literals(text) if chunk.is_input or "{" in text or "}" in text else text)
             depths.append(depths[-1] + texts[-1].count("{") - texts[-1].count("}"))
         hosts: list[str] = []

@@ -6,11 +6,11 @@ as a carriage return, the *soft* line end, so that a directive always runs to th
 
 import re
 from bisect import bisect_right
-from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
 
 from treebind.base.diagnostics import Location, TreebindError
+from treebind.base.once import cached_property
 from treebind.base.patterns import regex
 
 # Each alternative starts with a fixed character, which lets the regular expression engine skip ahead quickly.

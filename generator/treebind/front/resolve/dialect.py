@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from treebind.base.bundled import bundled_table
 from treebind.base.structs import replace
-from treebind.front.parse.c_words import c_words, looks_like_cpp
+from treebind.front.parse.c_words import c_words, looks_like_cpp, may_have_c_words
 from treebind.front.parse.syntax import AliasSyntax, EnumeratorSyntax, FunctionSyntax, TagSyntax, VariableSyntax
 from treebind.front.preprocess import platform
 from treebind.front.resolve.c_functions import MAY_BE_ONLY_C, mended_functions
@@ -29,10 +29,11 @@ def prelude_names() -> dict[str, frozenset[str]]:
 
 def dialect_of(source: Preprocessed, root: Namespace, declarations: Sequence[Declaration]) -> Dialect:
     dialect = _respellings(source, root)
-    redeclared, set_aside = _mended(source, declarations)
+    own = _own_c_chunks(source)
+    redeclared, set_aside = _mended(source, own, declarations)
     needs = {
         "c_atomics.h": f"{platform.BUILT_IN}/stdatomic.h" in source.sources
-        or any("_Atomic" in each.words and "_Atomic" not in source.macros.history for each in _own_c_chunks(source)),
+        or any("_Atomic" in each.words and "_Atomic" not in source.macros.history for each in own),
         "c_complex.h": "complex" in dialect.words,
         "c_dialect.h": any(each.lines for each in redeclared),
     }
@@ -47,8 +48,9 @@ def _own_c_chunks(source: Preprocessed) -> list[Chunk]:
     return [each for each in own if not looks_like_cpp(each.text)]
 
 
-def _mended(source: Preprocessed, declarations: Sequence[Declaration]) -> tuple[list[Redeclared], dict[str, str]]:
-    chunks = _own_c_chunks(source)
+def _mended(
+    source: Preprocessed, chunks: list[Chunk], declarations: Sequence[Declaration]
+) -> tuple[list[Redeclared], dict[str, str]]:
     if not any(MAY_BE_ONLY_C.search(each.text) for each in chunks):
         return [], {}
     fields = defaultdict(list)
@@ -63,6 +65,8 @@ def _respellings(source: Preprocessed, root: Namespace) -> Dialect:
     taken = tuple(sorted(name for name, found in root.table.items() if _is_taken(source, name, found)))
     used: dict[Chunk, set[str]] = {}
     for chunk in source.chunks:
+        if not chunk.is_input and not may_have_c_words(chunk.words):
+            continue
         text = source.expand(chunk).text if chunk.is_input and "::" not in chunk.text else chunk.text
         if words := {word for word in c_words(text) if word not in source.macros.history}:
             used[chunk] = words

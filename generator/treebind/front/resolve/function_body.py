@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import TYPE_CHECKING
 
-from treebind.front.parse.body_tree import BodyTree, body_tree
+from treebind.base.once import cached_property
+from treebind.front.parse.body_tree import BodyTree, body_text, body_tree
 from treebind.front.parse.syntax import FunctionSyntax
 
 if TYPE_CHECKING:
@@ -28,6 +28,10 @@ class FunctionBody:
     @cached_property
     def tree(self) -> BodyTree:
         return body_tree(self._body)
+
+    @cached_property
+    def text(self) -> str:
+        return body_text(self._body)
 
     def locate(self, node: Node) -> Location:
         """The file and line of a node of `tree`. What a macro expands to is on the line that uses the macro."""

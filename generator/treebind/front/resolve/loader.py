@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
-from functools import cached_property
 from typing import NamedTuple
 
 from treebind.base.diagnostics import Diagnostics, Location, TreebindError
 from treebind.base.memo import recall
+from treebind.base.once import cached_property
 from treebind.front.parse.attributes import DEFINE_MACRO
 from treebind.front.parse.c_words import as_cpp
 from treebind.front.parse.splitter import parse_text
@@ -43,6 +43,7 @@ class Fragment:
         self.chunks: list[Chunk] = []
         self.first_rows: list[int] = []
         self.text = ""
+        self._locations: dict[int, Location] = {}
         self.renames: dict[tuple[int, str], str] = {}
         """The macro that was written, by row and the name that it expands to."""
 
@@ -70,9 +71,11 @@ class Fragment:
         return self.chunks[bisect_right(self.first_rows, row) - 1]
 
     def locate(self, row: int) -> Location:
-        index = bisect_right(self.first_rows, row) - 1
-        chunk = self.chunks[index]
-        return Location(chunk.file, chunk.line + row - self.first_rows[index])
+        if row not in self._locations:
+            index = bisect_right(self.first_rows, row) - 1
+            chunk = self.chunks[index]
+            self._locations[row] = Location(chunk.file, chunk.line + row - self.first_rows[index])
+        return self._locations[row]
 
 
 class Context(NamedTuple):

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING
 
 from treebind.base.diagnostics import Diagnostics, Location
+from treebind.base.once import cached_property
 from treebind.front.parse.syntax import (
     AliasSyntax,
     ClassSyntax,

@@ -106,7 +106,7 @@ def _input_types(binding: Binding) -> list[str]:
 
 
 def _choose(context: Context, path: Path, group: list[Binding]) -> Iterable[Binding]:
-    best, *others = sorted(group, key=_preference)
+    best, *others = sorted(group, key=_preference) if group[1:] else group
     twins = [
         other
         for other in others

@@ -1,11 +1,11 @@
 """The plan for one call: what Python passes, what C++ is given, and what comes back."""
 
 from collections.abc import Mapping
-from functools import cached_property
 from typing import Literal
 
 from msgspec import Struct, field
 
+from treebind.base.once import cached_property
 from treebind.config.rules import Rule
 from treebind.contracts.contract import Contract, value_of
 from treebind.contracts.facets import RESULT, Null, Subject
