@@ -1,7 +1,7 @@
 """Which files a compilation read, and whether they are still the same."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
 
 from treebind.base.files import read_if_present
@@ -28,7 +28,3 @@ def status_at(path: str | Path) -> Status | None:
 
 def statuses(paths: Iterable[str]) -> Statuses:
     return {path: status_at(path) for path in paths}
-
-
-def unchanged(recorded: Mapping[str, Status | None]) -> bool:
-    return all(status_at(path) == status for path, status in recorded.items())

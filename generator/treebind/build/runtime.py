@@ -4,7 +4,9 @@ A missing object is compiled in the build folder, beside the module's own source
 replaced atomically and have a checksum, so builds need not wait for each other, and a damaged entry is just a miss.
 """
 
+from functools import cache
 from pathlib import Path
+from typing import cast
 
 from treebind.base import store
 from treebind.base.files import encode, write_if_changed
@@ -19,6 +21,7 @@ _KIND = "runtime"
 class RuntimeObjects:
     def __init__(self, commands: Commands, folder: Path) -> None:
         self._commands, self._folder = commands, folder
+        self._status_at = cache(inputs.status_at)  # The units read the same headers.
         self.objects: list[str] = []
         """All of them, once the missing ones are compiled."""
         self.missing: dict[Compilation, RuntimeUnit] = {}
@@ -40,7 +43,9 @@ class RuntimeObjects:
     def _load(self, unit: RuntimeUnit) -> bytes | None:
         """The key has the paths of Python and pybind11. What is installed there is checked here."""
         entry = store.load(_KIND, self._key(unit)) if self._commands.settings.parse.cache else None
-        return entry[1] if isinstance(entry, tuple) and inputs.unchanged(entry[0]) else None
+        if isinstance(entry, tuple) and all(self._status_at(path) == status for path, status in entry[0].items()):
+            return cast(bytes, entry[1])
+        return None
 
     def _key(self, unit: RuntimeUnit) -> str:
         commands = self._commands

@@ -4,6 +4,7 @@ import sysconfig
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
@@ -20,7 +21,6 @@ from treebind.build.link import Linker
 from treebind.build.sources import Prelude, RuntimeUnit, Sources
 from treebind.build.toolchain import Toolchain
 from treebind.driver import Generation, generate_from
-from treebind.driver.compile_errors import CompileError, trace_errors
 from treebind.driver.invalid_members import recorded
 from treebind.driver.linking import link_module
 from treebind.emit.runtime import Runtime, bundled_runtime
@@ -29,6 +29,9 @@ from treebind.model.declarations import Function
 from treebind.output.folder import REPORT, OutputFolder
 from treebind.output.summary import count_of
 from treebind.surface.items import Origin
+
+if TYPE_CHECKING:
+    from treebind.driver.compile_errors import CompileError
 
 BUILD_FOLDER = ".treebind"
 _MOST_ERRORS = 5
@@ -88,6 +91,8 @@ class Builder(Struct, frozen=True):
                 linker = Linker(commands, folder, self.diagnostics, self.progress if options.verbose else None)
                 linker.archive_runtime(compiled.runtime_objects)
                 return generation, linker
+            from treebind.driver.compile_errors import trace_errors
+
             errors = trace_errors(compiled.output, folder, generation.files, generation.origins)
             culprits = {error.origin: error.message for error in errors if error.origin}
             # Only a compiler can tell that a template's member makes no sense for some arguments.
@@ -107,7 +112,7 @@ class Builder(Struct, frozen=True):
             generation = generate_from(generation.model, generation.settings, self.diagnostics, left_out)
             commands = self._commands(generation)
 
-    def _failure(self, errors: list[CompileError], output: str, folder: Path) -> TreebindError:
+    def _failure(self, errors: "list[CompileError]", output: str, folder: Path) -> TreebindError:
         for error in errors[:_MOST_ERRORS]:
             self.diagnostics.add(error.diagnostic())
         cause = f" with {count_of(len(errors), 'error')}" if errors else f": {last_words(output)}"

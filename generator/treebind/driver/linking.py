@@ -1,19 +1,23 @@
 """Links a module. Linking never changes the surface: what no library defines raises when it is used."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from treebind.base.diagnostics import Diagnostics, TreebindError
 from treebind.build import symbols
 from treebind.build.link import Linker
 from treebind.driver import Generation
-from treebind.driver.demangled import class_of, declaration_of, split_signature
-from treebind.driver.missing_symbols import MissingSymbols
 from treebind.emit.templates import render_template
 from treebind.model.declarations import Function
 from treebind.model.unit import Model
 from treebind.output.summary import count_of
 from treebind.surface.items import Origin
+
+if TYPE_CHECKING:
+    from treebind.driver.missing_symbols import MissingSymbols
 
 
 def link_module(linker: Linker, generation: Generation) -> Mapping[Origin, str]:
@@ -26,6 +30,8 @@ def link_module(linker: Linker, generation: Generation) -> Mapping[Origin, str]:
         undefined = linker.link(objects)
     if not undefined:
         return {}
+    from treebind.driver.missing_symbols import MissingSymbols
+
     missing = MissingSymbols(model, symbols.demangle(undefined))
     missing.resolve(generation.surface.module)
     if not c_names:
@@ -38,6 +44,8 @@ def link_module(linker: Linker, generation: Generation) -> Mapping[Origin, str]:
 
 def _c_names(linker: Linker, model: Model, objects: list[str], undefined: frozenset[str]) -> dict[str, str]:
     """A C header without `extern "C"` gets C++ symbols for functions that its library has under plain names."""
+    from treebind.driver.demangled import split_signature
+
     plain: dict[str, str] = {}
     for symbol, text in symbols.demangle(undefined).items():
         name, parameters, _ = split_signature(text)
@@ -50,6 +58,8 @@ def _c_names(linker: Linker, model: Model, objects: list[str], undefined: frozen
 
 def _require_a_library(missing: MissingSymbols, objects: list[str], folder: Path) -> None:
     """Fail if not one out-of-line declaration of the inputs resolves: the library has surely been forgotten."""
+    from treebind.driver.demangled import class_of, declaration_of
+
     model = missing.model
     ours = [name for origin, name in missing.declarations.items() if origin.location.file in model.inputs]
     if not ours:

@@ -1,8 +1,5 @@
 """What becomes of values beyond what their Python types say. Only the diff reads this."""
 
-from collections.abc import Iterator
-from fractions import Fraction
-
 from treebind.base.structs import replace
 from treebind.contracts.as_rules import toml_text
 from treebind.contracts.contract import value_of
@@ -13,7 +10,6 @@ from treebind.lower.calls.steps import Step
 from treebind.lower.context import Context
 from treebind.model.declarations import Function, Record, Variable
 from treebind.model.queries import (
-    REALS,
     builtin_name,
     class_in,
     function_in,
@@ -22,24 +18,9 @@ from treebind.model.queries import (
     std_name,
     type_arguments,
 )
-from treebind.model.types import Array, Named, Pointer, Reference, Type, ValueArgument, is_const, unaliased
+from treebind.model.types import Array, Named, Pointer, Reference, Type, is_const, unaliased
 from treebind.rules.rulebook import parameter_name
 from treebind.surface.items import Handling, Overload
-
-_SECONDS = {
-    **dict.fromkeys(("nano", "nanoseconds"), Fraction(1, 10**9)),
-    **dict.fromkeys(("micro", "microseconds"), Fraction(1, 10**6)),
-    **dict.fromkeys(("milli", "milliseconds"), Fraction(1, 1000)),
-    "centi": Fraction(1, 100),
-    "deci": Fraction(1, 10),
-    "seconds": Fraction(1),
-    "minutes": Fraction(60),
-    "hours": Fraction(3600),
-    "days": Fraction(86_400),
-    "weeks": Fraction(604_800),
-    "months": Fraction(2_629_746),
-    "years": Fraction(31_556_952),
-}
 
 
 def is_owned(binding: Binding) -> bool:
@@ -118,27 +99,9 @@ def _may_set_fields(member: object) -> bool:
 
 
 def _tick(type_: Type) -> str:
-    coarsest = max(_ticks(type_), default=0)
+    if not std_name(referent(type_)):
+        return ""
+    from treebind.lower.ticks import ticks_in
+
+    coarsest = max(ticks_in(type_), default=0)
     return str(coarsest) if coarsest else ""
-
-
-def _ticks(type_: Type) -> Iterator[Fraction]:
-    """In seconds, for each duration of whole ticks at any depth."""
-    plain = unaliased(referent(type_))
-    if not isinstance(plain, Named) or plain.kind != "std":
-        return
-    name, arguments = plain.name.removeprefix("std::chrono::"), type_arguments(plain)
-    if name in _SECONDS:
-        yield _SECONDS[name]
-    elif name != "duration":
-        yield from (tick for argument in arguments for tick in _ticks(argument))
-    elif arguments and builtin_name(arguments[0]) not in REALS:
-        yield _ratio(arguments[1]) if len(arguments) > 1 else Fraction(1)
-
-
-def _ratio(type_: Type) -> Fraction:
-    plain = unaliased(type_)
-    if not isinstance(plain, Named):
-        return Fraction(0)
-    numbers = [each.value for each in plain.args or () if isinstance(each, ValueArgument) and each.value]
-    return Fraction(*numbers[:2]) if numbers else _SECONDS.get(plain.name.removeprefix("std::"), Fraction(0))

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
@@ -15,11 +16,13 @@ from treebind.analysis.bodies.library import library
 from treebind.base.diagnostics import Location
 from treebind.base.once import cached_property
 from treebind.base.structs import replace
-from treebind.front.implementation import Piece, Translation
 from treebind.front.parse import syntax as s
 from treebind.front.resolve.scopes import Namespace
 from treebind.front.resolve.unit import Unit
 from treebind.model.types import Builtin
+
+if TYPE_CHECKING:
+    from treebind.front.implementation import Piece, Translation
 
 _DEEPEST_ALIAS = 24
 _Blocks = tuple[tuple[str, ...], ...]

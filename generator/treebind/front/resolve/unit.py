@@ -26,7 +26,6 @@ from treebind.front.resolve.classes import placeholders
 from treebind.front.resolve.deduction import Arguments, deduce
 from treebind.front.resolve.identity import canonical
 from treebind.front.resolve.inventory import own_entities
-from treebind.front.resolve.listing import Row, list_rows
 from treebind.front.resolve.macros import constant_macros, function_macros
 from treebind.front.resolve.resolver import Resolver
 from treebind.front.resolve.scopes import END, ClassScope, Entity, EnumScope, Namespace, Scope
@@ -39,6 +38,7 @@ if TYPE_CHECKING:
     from treebind.front.preprocess import Chunk, Preprocessed
     from treebind.front.resolve.builder import Builder
     from treebind.front.resolve.function_body import FunctionBody
+    from treebind.front.resolve.listing import Row
     from treebind.model.cuda_sources import CudaSource
     from treebind.model.declarations import Alias, Declaration, Enum, Function, Record
     from treebind.model.dialect import Dialect
@@ -139,6 +139,8 @@ class Unit:
 
     def rows(self, include_dirs: Iterable[str] = ()) -> list[Row]:
         """What `parse --format list` prints. This is much quicker than `declarations`."""
+        from treebind.front.resolve.listing import list_rows
+
         return list_rows(self._resolver, include_dirs)
 
     @cached_property

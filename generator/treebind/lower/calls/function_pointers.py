@@ -6,7 +6,6 @@ from treebind.base.structs import replace
 from treebind.contracts import facets as f
 from treebind.contracts.callbacks import is_untyped, signature_of
 from treebind.contracts.contract import value_of
-from treebind.lower.calls.adapters import adapt
 from treebind.lower.calls.native_pointers import as_callable
 from treebind.lower.calls.steps import Call, Step
 from treebind.lower.context import Context
@@ -28,6 +27,8 @@ def _taking(
 ) -> tuple[Conversion, tuple[str, ...]]:
     """How Python passes one, and what was guessed."""
     signature = signature_of(context.contracts.scene, type_, place, name, has_user_data=has_user_data)
+    from treebind.lower.calls.adapters import adapt
+
     adapted, pointer = adapt(context, signature), context.types.absolute(Pointer(signature.type))
     takes_constant = isinstance(place, Variable) or has_constants(context, type_)
     conversion = Conversion(
@@ -66,6 +67,8 @@ def plan_callbacks(call: Call) -> list[Step]:
         for index, pointer in call.pointers.items()
         if index != f.RESULT and pointer.kind == "function"
     }
+    if not closures:
+        return list(_beside_tables(call, set()))
     companions = {each for closure in closures.values() for each in (closure.data, closure.destroy)}
     steps = {}
     for index in closures.keys() - companions:

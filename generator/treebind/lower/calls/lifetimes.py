@@ -120,6 +120,8 @@ class _Planner:
             else:
                 continue
             self.guesses += [guess] * fact.evidence.is_guess
+        if not retained:
+            return Ties(borrowed=tuple(sorted(borrowed)))
         retained = _under_outermost(retained, positions)
         keepers: dict[f.Subject, int | Literal["result"]] = {**positions, f.RESULT: "result"}
         retainers = {keepers.get(kept.by) for kept in retained.values() if kept.by is not None}
@@ -139,6 +141,8 @@ class _Planner:
         """A view that the call fills in may point into any text that it is given, or into its receiver."""
         contract = self._call.contract
         views = views_filled(self._call.context.contracts.scene, self._function)
+        if not views:
+            return ties
         written = [
             at for at in views if value_of(contract[at].direction) is not f.Direction.IN and not contract[at].fate
         ]
@@ -192,10 +196,13 @@ class _Planner:
         return pointee(self._function.result) is not None or has_pointer_output
 
     def ending(self, ties: Ties) -> Ties:
+        contract = self._call.contract
+        if not any(each.is_smart or each.is_moved or contract[each.subject].fate for each in self._arguments):
+            return ties
         ended: dict[str, tuple[int, ...]] = {"destroyed": (), "consumed": (), "emptied": ()}
         is_guessed = True
         for argument in self._arguments:
-            fact = self._call.contract[argument.subject].fate
+            fact = contract[argument.subject].fate
             if fact is None or fact.value.kind not in ended or argument.holds not in _INSTANCES:
                 continue
             if self._is_constructor and argument.position == 0:
@@ -218,7 +225,7 @@ class _Planner:
             retainer = first.position if first and takes else "forever"
         flags = ties.flags | _flags(guessed=is_guessed and bool(ended["destroyed"] or ended["consumed"]))
         ties = replace(ties, destroyed=ended["destroyed"], consumed=ended["consumed"], emptied=ended["emptied"])
-        link = link_freed_by(self._call.context, self._function, self._call.contract) if ties.destroyed else None
+        link = link_freed_by(self._call.context, self._function, contract) if ties.destroyed else None
         if link:
             self.guesses.append(f"the nodes that `{link[1]}` leads to are unusable after the call")
         return replace(ties, link=link, handed=handed, retainer=retainer, flags=flags)

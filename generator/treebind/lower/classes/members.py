@@ -14,7 +14,6 @@ from treebind.lower.classes.aggregates import add_value_habits
 from treebind.lower.classes.attributes import lower_variable
 from treebind.lower.classes.buffers import add_buffer
 from treebind.lower.classes.container_bases import python_members
-from treebind.lower.classes.elements import add_elements
 from treebind.lower.classes.ignored_overrides import ignored_overrides
 from treebind.lower.classes.iteration import add_iteration, add_iteration_by_index
 from treebind.lower.classes.operators import FreeOperator, add_free_operator, add_operator, is_size
@@ -240,6 +239,8 @@ class ClassLowering:
         elif symbol_of(function) and not rule.rename:
             add_operator(scope, function, site)
             if symbol_of(function) == "()" and not any(symbol_of(each) == "[]" for each in self._methods):
+                from treebind.lower.classes.elements import add_elements
+
                 add_elements(scope, function, site)
         elif self._is_unterminated_text(function):
             view = replace(function, result=Named("std::string_view", kind="std"))

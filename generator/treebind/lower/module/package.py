@@ -7,8 +7,6 @@ from functools import partial
 from treebind.base.structs import replace
 from treebind.lower.classes import lineage
 from treebind.lower.classes.attributes import lower_variable
-from treebind.lower.classes.dicts import lower_dict
-from treebind.lower.classes.exceptions import lower_exception, lower_status
 from treebind.lower.classes.inheritance import python_bases
 from treebind.lower.classes.members import ClassLowering, base_keys, lower_opaque, with_bases
 from treebind.lower.context import Context
@@ -126,8 +124,12 @@ class PackageLowering:
         if entry.kind == "class":
             self._types[entry.key] = ClassLowering(scope, entry).lower(self._operators.of_class[entry.key])
         elif entry.kind == "exception":
+            from treebind.lower.classes.exceptions import lower_exception
+
             self._types[entry.key] = lower_exception(context, entry, scope)
         elif entry.kind == "dict":
+            from treebind.lower.classes.dicts import lower_dict
+
             self._types[entry.key] = lower_dict(context, entry, scope)
         elif entry.kind == "enum":
             self._types[entry.key] = lower_enum(context, entry, entry.key in self._operators.flag_enums)
@@ -204,6 +206,8 @@ class PackageLowering:
         types |= {path: item for path, item in stand_ins(context, available).items() if not is_imported(path)}
         for key, status in context.statuses.items():
             if key in available and key not in self._types and key not in context.types.entries:
+                from treebind.lower.classes.exceptions import lower_status
+
                 types[(status.name,)] = lower_status(context, key, status)
         if NEEDS_FUNCTION_POINTER in available:
             types[pointer_class(context).path] = lower_pointer_class(context)

@@ -6,7 +6,6 @@ from treebind.lower.context import Context
 from treebind.lower.cuda.compilers import for_its_compiler
 from treebind.lower.registry import Entry
 from treebind.lower.skip import Skip
-from treebind.lower.types import standard as library_types
 from treebind.lower.types.arrays import as_numpy, by_ndarray_rule
 from treebind.lower.types.conversion import Conversion, Rank
 from treebind.lower.types.enums import choices_of
@@ -72,6 +71,8 @@ def _chosen(context: Context, type_: Type) -> Conversion:
         case Pointer():
             return _pointer(context, type_, plain)
         case Named(kind="std"):
+            from treebind.lower.types import standard as library_types
+
             conversion = library_types.convert(context, plain, convert)
             # An alias is no type of its own to C++, so its rules hold only where it is written.
             ruled = as_ruled(context, rule, conversion, type_)

@@ -6,7 +6,6 @@ from treebind.base.structs import replace
 from treebind.lower.context import Context
 from treebind.lower.types.conversion import Conversion
 from treebind.lower.types.enums import members_of
-from treebind.lower.types.normalising import normalised
 from treebind.model.arithmetic import shortest_single
 from treebind.model.declarations import Constant, Expression
 from treebind.model.types import Named
@@ -79,4 +78,6 @@ def _as(python: PyType, value: Constant, is_scalar: bool) -> Constant | None:
 
 
 def unknown_value(context: Context, expression: Expression) -> Value:
+    from treebind.lower.types.normalising import normalised
+
     return Value(code=normalised(context.model, expression))
