@@ -5,13 +5,13 @@ Any call that can change an object may, unless a rule says otherwise or its body
 
 from __future__ import annotations
 
-import tomllib
 from collections.abc import Iterator
-from functools import cache, cached_property
-from importlib.resources import files
+from functools import cache
 from typing import TYPE_CHECKING
 
 from treebind.analysis.hierarchy import Hierarchy
+from treebind.base.bundled import bundled_table
+from treebind.base.once import cached_property
 from treebind.front.parse.body_tree import Path, text_of
 from treebind.front.resolve.unit import Unit
 from treebind.model.declarations import Declaration, Function, Record, Variable
@@ -34,8 +34,7 @@ _SEQUENCES = frozenset({"vector", "array", "deque", "list", "valarray", "span", 
 
 @cache
 def _words(kind: str) -> frozenset[str]:
-    with (files("treebind.rules") / "words" / "memory.toml").open("rb") as file:
-        return frozenset(tomllib.load(file)[kind].split())
+    return frozenset(bundled_table("rules/words/memory.toml")[kind].split())
 
 
 def _all(declarations: tuple[Declaration, ...]) -> Iterator[Declaration]:
@@ -136,8 +135,8 @@ class _Reading:
     def _members(self, owner: Named, name: str) -> list[Function | Variable]:
         record = self._moving.model.record(owner)
         records = [record, *(parent for _, parent in self._moving.hierarchy.ancestors(record))] if record else []
-        members = (member for each in records for member in each.members)
-        return [member for member in members if isinstance(member, Function | Variable) and member.simple_name == name]
+        members = (member for each in records for member in each.members_named(name))
+        return [member for member in members if isinstance(member, Function | Variable)]
 
     def _member_moves(self, path: Path, members: list[Function | Variable]) -> bool:
         def moves(member: Function | Variable) -> bool:

@@ -1,18 +1,15 @@
 """What a name or a sentence suggests, by the data in `rules/words`."""
 
 import re
-import tomllib
 from functools import cache
-from pathlib import Path
 from typing import Any
 
+from treebind.base.bundled import bundled_table
 from treebind.base.words import words
 
 
-@cache
 def _table(name: str) -> dict[str, Any]:
-    with (Path(__file__).parent.parent / "rules" / "words" / f"{name}.toml").open("rb") as file:
-        return tomllib.load(file)
+    return bundled_table(f"rules/words/{name}.toml")
 
 
 @cache
@@ -28,10 +25,12 @@ def phrase(name: str) -> re.Pattern[str]:
     return re.compile(re.sub(r"\{([a-z_]+)\}", lambda part: phrases[part[1]], pattern), re.IGNORECASE)
 
 
+@cache
 def has_word(name: str, *kinds: str) -> bool:
     return not listed(*kinds).isdisjoint(words(name))
 
 
+@cache
 def has_verb(function: str, is_member: bool, *kinds: str) -> bool:
     """A method starts with its verb. A C function has its library and type first: `zip_file_set_source`."""
     if is_member:

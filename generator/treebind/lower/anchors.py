@@ -14,8 +14,11 @@ def anchors_of(context: Context, item: Record) -> tuple[str, ...]:
     """The Python names of the fields and getters that give those objects."""
     if not item.complete or context.lending.is_transient(item):
         return ()
-    members = (each for field in context.lending.fields(item) for each in _ways_to(context, item, field))
-    return tuple(python_name(each.simple_name, context.rules.of(each), context.settings) for each in members)
+    if item.as_type not in context.anchors:
+        members = (each for field in context.lending.fields(item) for each in _ways_to(context, item, field))
+        names = (python_name(each.simple_name, context.rules.of(each), context.settings) for each in members)
+        context.anchors[item.as_type] = tuple(names)
+    return context.anchors[item.as_type]
 
 
 def _ways_to(context: Context, item: Record, field: Variable) -> Iterator[Variable | Function]:
@@ -23,8 +26,8 @@ def _ways_to(context: Context, item: Record, field: Variable) -> Iterator[Variab
     target = lending.record_in(field.type) if isinstance(unaliased(field.type), Pointer) else None
     if target is None or not lending.has_destroyer(target) or lending.destroys(item, target):
         return
-    kin = {each.name for each in lending.lineage(target)}
-    if not kin.isdisjoint(each.name for each in lending.lineage(item)):
+    kin = lending.kin(target)
+    if not kin.isdisjoint(lending.kin(item)):
         return
     if field.access == "public":
         # Anyone may assign it, unless it leads from a member to its holder.

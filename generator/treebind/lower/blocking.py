@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from treebind.base.once import once_each
+from treebind.base.patterns import regex
 from treebind.contracts import vocabulary as names
 from treebind.model.declarations import Function, Record, Variable
 from treebind.model.queries import alias_names, class_in, pointee, referent, std_name, type_arguments
@@ -13,13 +15,13 @@ from treebind.plan.expressions import Waits
 _CONDITIONS = ("condition_variable", "condition_variable_any", "semaphore", "latch", "barrier", "pthread_cond_t")
 _WORK = ("thread", "future", "promise", "pthread_t")
 _MEMBER = r"(?:\.|->)\s*"
-_WITH_LOCK = re.compile(
+_WITH_LOCK = regex(
     rf"\bunique_lock\b.*{_MEMBER}wait(?:_for|_until)?\s*\(|\b(?:pthread_cond|cnd|sem)_(?:timed)?wait\s*\(", re.DOTALL
 )
-_ON_CONDITION = re.compile(rf"{_MEMBER}(?:wait|wait_for|wait_until|acquire|arrive_and_wait)\s*\(")
-_ON_WORK = re.compile(rf"{_MEMBER}(?:join|wait|wait_for|wait_until)\s*\(|\bpthread_join\s*\(")
-_ON_FUTURE = re.compile(rf"{_MEMBER}get\s*\(\s*\)")
-_CALL = re.compile(rf"(?:(\w+)\s*{_MEMBER})?\b(\w+)\s*\(")
+_ON_CONDITION = regex(rf"{_MEMBER}(?:wait|wait_for|wait_until|acquire|arrive_and_wait)\s*\(")
+_ON_WORK = regex(rf"{_MEMBER}(?:join|wait|wait_for|wait_until)\s*\(|\bpthread_join\s*\(")
+_ON_FUTURE = regex(rf"{_MEMBER}get\s*\(\s*\)")
+_CALL = regex(rf"(?:(\w+)\s*{_MEMBER})?\b(\w+)\s*\(")
 
 
 class Blocking:
@@ -46,7 +48,9 @@ class Blocking:
             # A class with a condition variable has a lock, and some method that waits.
             fields = self._fields(owner) if owner and means and names.has_word(function.simple_name, "blocking") else ()
             return "for_others" if any(_name_of(each.type).endswith(_CONDITIONS) for each in fields) else None
-        text = " ".join((part.text or b"").decode(errors="replace") for part in body.tree.parts)
+        text = body.text
+        if owner is None and "wait" not in text:
+            return None
         used = {kind for word in set(re.findall(r"\w+", text)) for kind in means.get(word, ())}
         if (_WITH_LOCK.search(text) and "thread" not in re.findall(r"\w+", text)) or (
             any(kind.endswith(_CONDITIONS) for kind in used) and _ON_CONDITION.search(text)
@@ -69,6 +73,7 @@ class Blocking:
                     # A member's lock does not guard the rest of its holder.
                     yield self.of(each) if record is owner or len(fields) == 1 else self.of(each) and "for_work"
 
+    @once_each
     def _members(self, record: Record) -> list[object]:
         bases = (self._record_in(base.type) for base in record.bases)
         return [
@@ -76,6 +81,7 @@ class Blocking:
             *(each for base in bases if base and base is not record for each in self._members(base)),
         ]
 
+    @once_each
     def _fields(self, record: Record) -> list[Variable]:
         return [each for each in self._members(record) if isinstance(each, Variable)]
 
@@ -90,7 +96,7 @@ class Blocking:
 
     def _means_of(self, record: Record) -> dict[str, set[str]]:
         """The fields that hold something to wait on, each with the names of those types."""
-        key = record.instance or Named(record.name)
+        key = record.as_type
         if key not in self._means:
             self._means[key] = {}
             found = ((each.simple_name, set(self._means_in(each.type))) for each in self._fields(record))

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterable
-from functools import cached_property
 
 from treebind.analysis.hierarchy import functions_of
+from treebind.base.once import cached_property
+from treebind.base.patterns import regex
 from treebind.base.words import words
 from treebind.config.settings import Settings
 from treebind.contracts import vocabulary as names
@@ -15,14 +16,15 @@ from treebind.model.types import Array, Named, Type, unaliased, unqualified
 from treebind.model.unit import Model
 from treebind.plan.expressions import Waits
 
-_PYTHON_TYPE = re.compile(r"pybind11::|treebind::|_object$|PyObject$")
-_HARMLESS = re.compile(
-    rb"(?:\bstatic_cast\s*<[\w :*&]+>|\b(?:if|switch|return|sizeof)|[-+*/%&|^=!?:,])\s*\("
-    rb"|\.\s*(?:size|empty)\s*\(\s*\)|(?:\)|\belse)\s*\{"
+_PYTHON_TYPE = regex(r"pybind11::|treebind::|_object$|PyObject$")
+_HARMLESS = regex(
+    r"(?:\bstatic_cast\s*<[\w :*&]+>|\b(?:if|switch|return|sizeof)|[-+*/%&|^=!?:,])\s*\("
+    r"|\.\s*(?:size|empty)\s*\(\s*\)|(?:\)|\belse)\s*\{",
+    re.ASCII,
 )
 """Brackets that group, branch, cast or count."""
-_MAY_BLOCK = re.compile(rb"[({]|\b(?:goto|new|delete|nullptr|co_await)\b")
-_RETURNED_LIST = re.compile(rb"\breturn\s*\{")
+_MAY_BLOCK = regex(r"[({]|\b(?:goto|new|delete|nullptr|co_await)\b")
+_RETURNED_LIST = regex(r"\breturn\s*\{")
 
 
 class Waiting:
@@ -59,10 +61,8 @@ class Waiting:
         body = self._model.body(function) if function.defined and not function.virtual else None
         if body is None:
             return True
-        parts = [_HARMLESS.sub(b"", (part.text or b"").removeprefix(b"{")) for part in body.tree.parts]
-        if self._is_inert(function.result):
-            parts = [_RETURNED_LIST.sub(b"", part) for part in parts]
-        return any(map(_MAY_BLOCK.search, parts))
+        text = _HARMLESS.sub("", body.text.lstrip().removeprefix("{"))
+        return bool(_MAY_BLOCK.search(_RETURNED_LIST.sub("", text) if self._is_inert(function.result) else text))
 
     def _is_inert(self, type_: Type) -> bool:
         """Whether making one runs no constructor that anyone wrote."""

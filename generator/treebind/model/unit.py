@@ -25,6 +25,14 @@ class Tree(Protocol):
 
 class Body(Protocol):
     @property
+    def words(self) -> Sequence[str]:
+        """Its tokens. A look at these often spares parsing it."""
+
+    @property
+    def text(self) -> str:
+        """The same with spaces between them, and without attributes."""
+
+    @property
     def tree(self) -> Tree: ...
 
 

@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase, translate
 from msgspec import Struct, field
 
 from treebind.base.diagnostics import Diagnostics
+from treebind.base.once import OncePer, once_each
 from treebind.base.structs import replace
 from treebind.config.convert import suggestion
 from treebind.config.doc_rules import parse_doc_rule
@@ -106,8 +107,9 @@ class _Entry(Struct):
         for declaration in declarations if self.idle_keys else ():
             self.idle_keys = {key for key in self.idle_keys if not fitness.fits(key, declaration, self.rule)}
 
-    def reaches(self, file: str) -> bool:
-        return self.rule.declared_in is None or lists(self.rule.declared_in, os.path.basename(file))
+
+def _reaches(rule: Rule, file: str) -> bool:
+    return rule.declared_in is None or lists(rule.declared_in, os.path.basename(file))
 
 
 def _parameters_named(rule: Rule) -> Iterator[str]:
@@ -126,7 +128,9 @@ def _parameters_named(rule: Rule) -> Iterator[str]:
 class Rulebook:
     def __init__(self, model: Model, rules: Iterable[Rule]) -> None:
         self._model = model
-        self._builtin = [_Entry.of(rule) for rule in builtin_rules()]
+        self._builtin = builtin_rules()
+        self._builtin_entries: dict[int, _Entry] = {}
+        """By position. Most are for headers that a run never meets, so each is made when one is met."""
         self._configured = [_Entry.of(rule) for rule in rules]
         self._general: list[int] = []
         self._by_exact_name: dict[str, list[int]] = {}
@@ -138,14 +142,12 @@ class Rulebook:
                 for pattern in entry.patterns:
                     self._by_exact_name.setdefault(pattern.name, []).append(position)
         self._commented: dict[tuple[str, object], _Entry] = {}
-        self._by_declaration: dict[int, tuple[Declared, Rule]] = {}
         self._by_type_name: dict[str, dict[str, object]] = {}
         self._names: dict[str, list[str]] = {}
         self._by_file: dict[str, list[_Entry]] = {}
 
+    @once_each
     def of(self, declaration: Declared) -> Rule:
-        if known := self._by_declaration.get(id(declaration)):
-            return known[1]
         names = self._spellings_of(declaration.name)
         if isinstance(declaration, Function) and declaration.written_name:
             names = [*names, f"{declaration.scope}::{declaration.written_name}".removeprefix("::")]
@@ -165,25 +167,37 @@ class Rulebook:
                 values |= entry.inherited if matching else {}
             for pattern in matching:
                 pattern.used = True
-        rule = replace(NO_RULE, **values) if values else NO_RULE  # type: ignore[arg-type]
-        self._by_declaration[id(declaration)] = declaration, rule
-        return rule
+        return replace(NO_RULE, **values) if values else NO_RULE  # type: ignore[arg-type]
 
     def _reaching(self, file: str, names: Iterable[str]) -> tuple[list[_Entry], list[_Entry]]:
         """The built-in and the configured rules that may match what a file declares under these names."""
         if file not in self._by_file:
-            self._by_file[file] = [entry for entry in self._builtin if entry.reaches(file)]
+            self._by_file[file] = [
+                self._builtin_entry(at) for at, rule in enumerate(self._builtin) if _reaches(rule, file)
+            ]
+        if not self._configured:
+            return self._by_file[file], []
         positions = {*self._general, *(at for name in names for at in self._by_exact_name.get(name, ()))}
         configured = (self._configured[position] for position in sorted(positions))
-        return self._by_file[file], [entry for entry in configured if entry.reaches(file)]
+        return self._by_file[file], [entry for entry in configured if _reaches(entry.rule, file)]
+
+    def _builtin_entry(self, position: int) -> _Entry:
+        if position not in self._builtin_entries:
+            self._builtin_entries[position] = _Entry.of(self._builtin[position])
+        return self._builtin_entries[position]
 
     def of_namespace(self, name: str) -> Rule:
         return replace(NO_RULE, **self._of_name(name, is_namespace=True))  # type: ignore[arg-type]
 
     def of_type(self, type_: Type) -> Rule:
         """The rules on a type and on the aliases that it is written through. The outermost alias wins."""
+        if type(type_) is not Aliased:
+            return self._of_names((type_.name,)) if type(type_) is Named else NO_RULE
         plain = unaliased(type_)
-        names = [*alias_names(type_), *([plain.name] if isinstance(plain, Named) else [])]
+        return self._of_names((*alias_names(type_), *([plain.name] if type(plain) is Named else [])))
+
+    @OncePer(tuple)
+    def _of_names(self, names: tuple[str, ...]) -> Rule:
         values: dict[str, object] = {}
         for name in reversed(names):
             values |= self._of_name(name)
@@ -247,6 +261,8 @@ class Rulebook:
         return suggestion(qualified[0], qualified[:1]) if qualified else suggestion(name, list(self._names))
 
     def _in_comment(self, declaration: Declared) -> list[_Entry]:
+        if not declaration.doc.rules:
+            return []
         for text in declaration.doc.rules:
             if (text, declaration.location) not in self._commented:
                 self._commented[text, declaration.location] = _Entry.of(parse_doc_rule(text, declaration.location))

@@ -1,21 +1,23 @@
 """Structs that a library calls back with, such as timers and requests. It points to them until it does."""
 
 from collections.abc import Iterator
-from functools import cached_property
 
 from treebind.analysis.c_structs import repeated_base
+from treebind.base.once import cached_property
 from treebind.contracts import facets as f
 from treebind.contracts import vocabulary as names
 from treebind.contracts.contract import Claim, Contract, Evidence, Strength, value_of
 from treebind.contracts.keepers import record_in
 from treebind.contracts.lookup import free_functions
 from treebind.contracts.scene import Source
-from treebind.model.declarations import Function, Record, Variable
+from treebind.model.declarations import Function, Record
 from treebind.model.queries import class_in, function_in, pointee
 from treebind.model.types import Type
 
 
 class Watchers(Source):
+    reads_pointers_only = True
+
     def of_function(self, function: Function, known: Contract) -> Iterator[Claim]:
         structs = self._structs(function)
         if not structs:
@@ -70,17 +72,17 @@ class Watchers(Source):
                 return
 
     def _is_plain(self, record: Record) -> bool:
-        return record.complete and not any(isinstance(each, Function) for each in record.members)
+        return record.complete and not record.functions
 
     def _is_called_with(self, record: Record) -> bool:
         """Whether a callback in one of its own fields is given it."""
-        given = {name for field in _fields(record) for name in _given_to(field.type)}
+        given = {name for field in record.fields for name in _given_to(field.type)}
         return bool(given) and not given.isdisjoint(self._kin(record))
 
     def _leads_to(self, record: Record, host: Record) -> bool:
         """Whether a field of it points to the host, or is a callback that is given the host."""
-        pointed = {named.name for field in _fields(record) if pointee(field.type) and (named := class_in(field.type))}
-        given = {name for field in _fields(record) for name in _given_to(field.type)}
+        pointed = {named.name for field in record.fields if pointee(field.type) and (named := class_in(field.type))}
+        given = {name for field in record.fields for name in _given_to(field.type)}
         return record is not host and not (pointed | given).difference(self._kin(record)).isdisjoint(self._kin(host))
 
     def _kin(self, record: Record) -> list[str]:
@@ -95,10 +97,6 @@ class Watchers(Source):
         given = ((each, self._structs(each)) for each in free_functions(self.scene.model) if len(each.parameters) > 1)
         records = (structs[at] for each, structs in given for at, _ in self._enlisted(each, structs))
         return {name for record in records for name in self._kin(record)}
-
-
-def _fields(record: Record) -> list[Variable]:
-    return [each for each in record.members if isinstance(each, Variable) and not each.static]
 
 
 def _given_to(type_: Type) -> set[str]:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING
 
 from treebind.base.diagnostics import Diagnostics, Location
+from treebind.base.once import cached_property
 from treebind.front.parse.syntax import (
     AliasSyntax,
     ClassSyntax,
@@ -26,7 +26,6 @@ from treebind.front.resolve.classes import placeholders
 from treebind.front.resolve.deduction import Arguments, deduce
 from treebind.front.resolve.identity import canonical
 from treebind.front.resolve.inventory import own_entities
-from treebind.front.resolve.listing import Row, list_rows
 from treebind.front.resolve.macros import constant_macros, function_macros
 from treebind.front.resolve.resolver import Resolver
 from treebind.front.resolve.scopes import END, ClassScope, Entity, EnumScope, Namespace, Scope
@@ -39,6 +38,7 @@ if TYPE_CHECKING:
     from treebind.front.preprocess import Chunk, Preprocessed
     from treebind.front.resolve.builder import Builder
     from treebind.front.resolve.function_body import FunctionBody
+    from treebind.front.resolve.listing import Row
     from treebind.model.cuda_sources import CudaSource
     from treebind.model.declarations import Alias, Declaration, Enum, Function, Record
     from treebind.model.dialect import Dialect
@@ -139,6 +139,8 @@ class Unit:
 
     def rows(self, include_dirs: Iterable[str] = ()) -> list[Row]:
         """What `parse --format list` prints. This is much quicker than `declarations`."""
+        from treebind.front.resolve.listing import list_rows
+
         return list_rows(self._resolver, include_dirs)
 
     @cached_property
@@ -294,7 +296,7 @@ class Unit:
         return list(instantiated_classes(self._resolver))
 
     def body(self, function: Function) -> FunctionBody | None:
-        """The syntax tree of a function's definition, parsed now. None if no header has one."""
+        """A function's definition, which is parsed when its tree is asked for. None if no header has one."""
         return self._builder.body(function)
 
     def read_implementation(self, options: ParseOptions, diagnostics: Diagnostics) -> None:
