@@ -592,8 +592,8 @@ TREEBIND_COLD void define_treebind_cuda_random_h() {
       [](std::optional<::treebind_cuda::DeviceIndex> device) { return std::addressof(::treebind_cuda::default_generator(std::move(device))); },
       "(device: int | str | None = None) -> Generator", "device=",
       "The generator of a device (by default, the current one). It starts from a nondeterministic seed.")
-      .defaults({Py_None})
-      .ties(tb::ties().with(tb::Ties::kMutable));
+      .defaults({Py_None});
+  TREEBIND_TIES(tb::ties().with(tb::Ties::kMutable));
   tb::def(scope, "manual_seed", tb::Role::kFunction,
       [](int64_t seed) { ::treebind_cuda::manual_seed(seed); },
       "(seed: int) -> None", "seed");
@@ -1095,8 +1095,8 @@ TREEBIND_COLD void define_Array() {
   tb::def(scope, "close", tb::Role::kMethod,
       [](::treebind_cuda::Array& self) { self.close(); },
       "() -> None", "",
-      "Lets go of the memory now. Using the array afterwards raises; its views, exports and graphs stay valid.")
-      .ties(tb::ties().changes(tb::args(0), tb::Change::kTouches));
+      "Lets go of the memory now. Using the array afterwards raises; its views, exports and graphs stay valid.");
+  TREEBIND_TIES(tb::ties().changes(tb::args(0), tb::Change::kTouches));
   tb::def(scope, "ipc_handle", tb::Role::kMethod,
       [](const ::treebind_cuda::Array& self) { return tb::to_bytes(tb::without_gil([&]() -> decltype(auto) { return self.ipc_handle(); })); },
       "() -> bytes", "",
@@ -1269,13 +1269,13 @@ TREEBIND_COLD void define_Generator() {
       "the current stream. See <treebind_cuda/philox.h>.");
   tb::def(scope, "manual_seed", tb::Role::kMethod,
       [](::treebind_cuda::Generator& self, int64_t seed) { return std::addressof(self.manual_seed(seed)); },
-      "(seed: int) -> Generator", "seed")
-      .ties(tb::ties().borrows(tb::args(0)).with(tb::Ties::kMutable));
+      "(seed: int) -> Generator", "seed");
+  TREEBIND_TIES(tb::ties().borrows(tb::args(0)).with(tb::Ties::kMutable));
   tb::overload(
       +[](::treebind_cuda::Generator& self, uint64_t seed) { return std::addressof(self.manual_seed(seed)); },
       "(seed: int) -> Generator", "seed",
-      "Sets the seed, and the offset to 0. Captured graphs follow. Returns this generator.")
-      .ties(tb::ties().borrows(tb::args(0)).with(tb::Ties::kMutable));
+      "Sets the seed, and the offset to 0. Captured graphs follow. Returns this generator.");
+  TREEBIND_TIES(tb::ties().borrows(tb::args(0)).with(tb::Ties::kMutable));
   tb::def(scope, "seed", tb::Role::kMethod,
       [](::treebind_cuda::Generator& self) { return self.seed(); },
       "() -> int", "",
@@ -1356,8 +1356,8 @@ TREEBIND_COLD void define_Graph() {
   tb::def(scope, "reset", tb::Role::kMethod,
       [](::treebind_cuda::Graph& self) { self.reset(); },
       "() -> None", "",
-      "Drops the recording, or abandons an unfinished one. Replays that are already queued still run.")
-      .ties(tb::ties().empties(tb::args(0)));
+      "Drops the recording, or abandons an unfinished one. Replays that are already queued still run.");
+  TREEBIND_TIES(tb::ties().empties(tb::args(0)));
   tb::def(scope, "pool", tb::Role::kMethod,
       [](const ::treebind_cuda::Graph& self) { return self.pool(); },
       "() -> MemPool", "",
@@ -1397,8 +1397,8 @@ TREEBIND_COLD void define_graph() {
   tb::def(scope, "__init__", tb::Role::kConstructor,
       [](tb::New<::treebind_cuda::GraphCapture> self, ::treebind_cuda::Graph& graph, std::optional<::treebind_cuda::MemPool> pool, std::optional<::treebind_cuda::Stream> stream, ::treebind_cuda::CaptureMode capture_error_mode) { self.construct(graph, std::move(pool), std::move(stream), capture_error_mode); },
       "(graph: Graph, pool: MemPool | None = None, stream: Stream | None = None, capture_error_mode: Literal[\"global\", \"thread_local\", \"relaxed\"] = \"global\") -> None", "graph, pool=, stream=, capture_error_mode=")
-      .defaults({Py_None, Py_None, tb::value(::treebind_cuda::CaptureMode::global)})
-      .ties(tb::ties().borrows(tb::args(1)).with(tb::Ties::kOwnsData));
+      .defaults({Py_None, Py_None, tb::value(::treebind_cuda::CaptureMode::global)});
+  TREEBIND_TIES(tb::ties().borrows(tb::args(1)).with(tb::Ties::kOwnsData));
 }
 
 TREEBIND_COLD void define_Kernel() {
@@ -1435,7 +1435,7 @@ TREEBIND_COLD void define_Kernel() {
 
 static void treebind_define_module() {
   namespace tb = treebind;
-  tb::offer_types("027d588d0396c9ed");
+  tb::offer_types("02a32b72cb9713ef");
   // Types come first, so that any signature or default may use any of them.
   treebind_treebind_cuda::declare_treebind_cuda_SyncDebugMode();
   treebind_treebind_cuda::declare_treebind_cuda_CaptureMode();

@@ -235,7 +235,7 @@ struct New {
       return make<Made, false, false>(static_cast<Arguments&&>(arguments)...);
     } else {
       classes::ZeroedStorage<Made> storage(
-          HoldsGil && std::is_same_v<Made, T> && !threads::are_possible() ? &class_of<T> : nullptr);
+          HoldsGil && std::is_same_v<Made, T> && !threads::are_underway() ? &class_of<T> : nullptr);
       Made* made = ::new (storage.bytes) Made(static_cast<Arguments&&>(arguments)...);
       storage.bytes = nullptr;
       return made;

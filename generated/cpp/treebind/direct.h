@@ -4,6 +4,7 @@
 
 #include "instances.h"
 #include "lifetimes.h"
+#include "registers.h"
 #include "scopes.h"
 
 namespace TREEBIND_NAMESPACE {
@@ -12,6 +13,8 @@ enum class Role { kFunction, kMethod, kOperator, kConstructor };
 
 template <class T, class Trampoline>
 struct New;
+template <class Argument>
+struct OrNull;
 
 namespace direct {
 
@@ -19,31 +22,110 @@ namespace direct {
 // `int(const A&)` and `int(B*)`, and a module compiles a fraction of the thunks that it has signatures.
 struct AnyInstance;
 
-// What an `AnyInstance*` really is.
-struct Expected {
-  const Class* type;
-  bool is_const;
-  bool is_nullable;
-  // For any other parameter, its `Wants`.
-  const char* wanted = nullptr;
+// Stands for every `New`.
+struct AnyPlace {
+  PyObject* place;
 };
+
+}  // namespace direct
+
+template <>
+struct Caster<direct::AnyPlace> : ValueCaster<direct::AnyPlace> {
+  TREEBIND_INLINE bool load(PyObject* source, Frame&) { return value.place = source, true; }
+};
+template <>
+inline constexpr bool registers::kLoadsAtOnce<direct::AnyPlace> = true;
+
+namespace direct {
+
+// What the dispatcher knows of any other type. All but `wanted` serve `call_in_registers`, and are null without it.
+struct Wire {
+  // A parameter's `Wants`.
+  const char* wanted;
+  bool (*load)(PyObject* source, Frame& frame, void* place);
+  PyObject* (*cast)(registers::Returned returned);
+  // The integer registers that it takes. A real parameter takes none, and a result only one that points to its place.
+  std::size_t words;
+};
+
+template <class T>
+constexpr Wire parameter_wire() {
+  constexpr std::size_t kWords = registers::words_of<T>();
+  if constexpr (registers::kAreKnown && kWords <= registers::kWords) {
+    return {Wants<T>::kText, registers::load<T>, nullptr, kWords};
+  } else {
+    return {Wants<T>::kText, nullptr, nullptr, kWords};
+  }
+}
+
+template <class T>
+inline constexpr Wire kParameterWire = parameter_wire<T>();
+template <class T>
+inline constexpr Wire kResultWire{nullptr, nullptr, registers::cast<T>, registers::kIsBuiltInPlace<T>};
+
+// What stands for a null pointer.
+enum class Null : std::uint8_t { kNothing, kNone, kNamed };
+
+// A parameter or a result: what an `AnyInstance*` really is, or else its wire.
+struct Expected {
+  union {
+    const Class* type;
+    const Wire* wire;
+  };
+  bool is_instance = false;
+  bool is_const = false;
+  Null null = Null::kNothing;
+
+  constexpr Expected(const Wire* wire = nullptr) : wire(wire) {}
+  constexpr Expected(const Class& type, bool is_const, Null null)
+      : type(&type), is_instance(true), is_const(is_const), null(null) {}
+
+  const char* wanted() const { return is_instance ? nullptr : wire->wanted; }
+};
+
+template <class T, Null kNull>
+struct InstanceErasure : Identity<AnyInstance*> {
+  static constexpr Expected kExpected{class_of<std::remove_const_t<T>>, std::is_const_v<T>, kNull};
+  static constexpr std::size_t kWords = 1;
+};
+
+template <class T>
+using IfBound = std::enable_if_t<IsBound<std::remove_const_t<T>>::value>;
 
 template <class T, class = void>
 struct Erasure : Identity<T> {
-  static constexpr Expected kExpected{nullptr, false, false, Wants<T>::kText};
+  static constexpr Expected kExpected{&kParameterWire<T>};
+  static constexpr std::size_t kWords = registers::words_of<T>();
 };
 template <class T>
-struct Erasure<T&, std::enable_if_t<IsBound<std::remove_const_t<T>>::value>> : Identity<AnyInstance*> {
-  static constexpr Expected kExpected{&class_of<std::remove_const_t<T>>, std::is_const_v<T>, false};
-};
+struct Erasure<T&, IfBound<T>> : InstanceErasure<T, Null::kNothing> {};
 template <class T>
-struct Erasure<T*, std::enable_if_t<IsBound<std::remove_const_t<T>>::value>> : Identity<AnyInstance*> {
-  static constexpr Expected kExpected{&class_of<std::remove_const_t<T>>, std::is_const_v<T>, true};
-};
+struct Erasure<T*, IfBound<T>> : InstanceErasure<T, Null::kNone> {};
+// Not every ABI passes a struct of one pointer as it does the pointer.
+template <class T>
+struct Erasure<OrNull<T*>, std::enable_if_t<registers::kAreKnown, IfBound<T>>> : InstanceErasure<T, Null::kNamed> {};
+template <class T, class Trampoline>
+struct Erasure<New<T, Trampoline>> : Erasure<AnyPlace> {};
 
 // A result that is a reference is copied, which takes its type.
+template <class T, class = void>
+struct ResultErasure : Identity<T> {
+  static constexpr Expected kExpected{};
+  static constexpr std::size_t kWords = registers::kWords + 1;
+};
 template <class T>
-using ResultErasure = std::conditional_t<std::is_pointer_v<T>, Erasure<T>, Erasure<T, std::false_type>>;
+struct ResultErasure<T*, IfBound<T>> : InstanceErasure<T, Null::kNone> {
+  static constexpr std::size_t kWords = 0;
+};
+
+template <class T>
+inline constexpr bool kPointsToInstance = std::is_pointer_v<T> && IsBound<Bare<std::remove_pointer_t<T>>>::value;
+
+template <class T>
+struct ResultErasure<T, std::enable_if_t<registers::can_return<T>() && !kPointsToInstance<T>>> : Identity<T> {
+  static constexpr Expected kExpected{&kResultWire<T>};
+  static constexpr std::size_t kWords = registers::kIsBuiltInPlace<T>;
+};
 
 struct Code;
 using Erased = void (*)();
@@ -58,6 +140,7 @@ struct Code {
   Erased target = nullptr;
   // For each parameter, and then the result.
   const Expected* expected = nullptr;
+  std::size_t arity = 0;
   // The symbol that it needs and no library defines.
   const char* missing = nullptr;
   // Set if something must happen between loading the arguments and the call.
@@ -109,6 +192,8 @@ template <class... Parameters>
 inline constexpr bool kStartsWithPlace = false;
 template <class T, class Trampoline, class... Others>
 inline constexpr bool kStartsWithPlace<New<T, Trampoline>, Others...> = true;
+template <class... Others>
+inline constexpr bool kStartsWithPlace<AnyPlace, Others...> = true;
 
 template <class Indices, class Result, class... Parameters>
 struct Thunk;
@@ -150,12 +235,26 @@ struct Shape {
 template <class Pointer>
 struct ShapeOf;
 
+// Does what a thunk would, for any signature that lies wholly in registers.
+PyObject* call_in_registers(const Code& code, PyObject* const* arguments, Frame& frame);
+
 template <class Result, class... Parameters>
 struct ShapeOf<Result (*)(Parameters...)> {
+  static constexpr Invoke invoke() {
+    constexpr std::size_t kWords = (ResultErasure<Result>::kWords + ... + Erasure<Parameters>::kWords);
+    constexpr std::size_t kReals = (0 + ... + registers::kIsReal<Parameters>);
+    // A thunk is a little quicker, and few are needed for signatures of one argument.
+    constexpr bool kIsShort = sizeof...(Parameters) <= 1 + kStartsWithPlace<Parameters...>;
+    if constexpr (registers::kAreKnown && !kIsShort && kWords <= registers::kWords && kReals <= registers::kReals) {
+      return call_in_registers;
+    } else {
+      return Thunk<std::index_sequence_for<Parameters...>, typename ResultErasure<Result>::type,
+                   typename Erasure<Parameters>::type...>::invoke;
+    }
+  }
+
   static constexpr Expected kExpected[] = {Erasure<Parameters>::kExpected..., ResultErasure<Result>::kExpected};
-  static constexpr Shape kShape{Thunk<std::index_sequence_for<Parameters...>, typename ResultErasure<Result>::type,
-                                      typename Erasure<Parameters>::type...>::invoke,
-                                kExpected, sizeof...(Parameters)};
+  static constexpr Shape kShape{invoke(), kExpected, sizeof...(Parameters)};
 };
 
 struct Function;
@@ -213,9 +312,9 @@ void add_overload(const Shape& shape, Erased target, const char* text, const cha
 // These complete the overload that was added last.
 struct Added {
   // For the parameters that end in `=`.
-  Added defaults(std::initializer_list<PyObject*> values) const;
-  Added ties(const Ties& ties) const;
+  void defaults(std::initializer_list<PyObject*> values) const;
 };
+void add_ties(const Ties& ties);
 
 // One half of a property.
 struct Accessor {
@@ -261,3 +360,10 @@ void def_variable(Handle scope, const char* name, const char* doc, const direct:
                   const direct::Accessor& set = {}, const char* accepts = "");
 
 }  // namespace TREEBIND_NAMESPACE
+
+// What the overload that was added last does to lifetimes. As a constant, it costs the optimiser nothing.
+#define TREEBIND_TIES(...)                               \
+  do {                                                   \
+    static constexpr treebind::Ties kTies = __VA_ARGS__; \
+    treebind::direct::add_ties(kTies);                   \
+  } while (false)

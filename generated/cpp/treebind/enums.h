@@ -40,6 +40,10 @@ PyObject* cast(const Table* table, long long value);
 template <class E>
 inline const Table* table_of = nullptr;
 
+struct Bits {
+  long long bits;
+};
+
 }  // namespace enums
 
 template <class E>
@@ -52,9 +56,7 @@ void bind_enum(Handle scope, const char* name, EnumKind kind, const char* doc,
 }
 
 template <class E>
-struct Caster<E, std::enable_if_t<std::is_enum_v<E>>> {
-  long long bits;
-
+struct Caster<E, std::enable_if_t<std::is_enum_v<E>>> : enums::Bits {
   bool load(PyObject* source, Frame& frame) { return enums::load(enums::table_of<E>, source, frame.convert, bits); }
   E get() { return static_cast<E>(bits); }
   static PyObject* cast(E value, Give) { return enums::cast(enums::table_of<E>, static_cast<long long>(value)); }

@@ -13,6 +13,11 @@ inline std::atomic<std::size_t> live{0};
 
 TREEBIND_INLINE bool are_possible() { return !TREEBIND_LIKELY(!live.load(std::memory_order_relaxed)); }
 
+// The calls that run without the GIL, and the threads that wait for them. At zero, whoever asks has the GIL.
+inline std::atomic<std::size_t> underway{0};
+
+TREEBIND_INLINE bool are_underway() { return !TREEBIND_LIKELY(!underway.load(std::memory_order_relaxed)); }
+
 // Said by a module whose library takes callbacks, and does not use Python itself.
 void allow_waiting();
 
@@ -23,7 +28,7 @@ inline const void* subject = nullptr;
 void wait_for_turn(const void* object);
 
 TREEBIND_INLINE void start_call(const void* object) {
-  if (are_possible()) wait_for_turn(object);
+  if (are_underway()) wait_for_turn(object);
   subject = object;
 }
 
@@ -41,6 +46,7 @@ enum class Waits : std::uint8_t {
 };
 
 struct Turn;
+// Null if none is needed. It is not inline, since the test for that is slow to compile in every binding.
 Turn* take_turn(Kind kind, Waits waits);
 void finish_turn() noexcept;
 void drop_turn(Turn* turn) noexcept;
@@ -76,12 +82,9 @@ class MayWait {
  public:
   TREEBIND_INLINE explicit MayWait(threads::Kind kind = threads::Kind::kCall,
                                    threads::Waits waits = threads::Waits::kPerhaps)
-      : turn_(waits >= threads::Waits::kForWork || threads::are_possible() ? threads::take_turn(kind, waits)
-                                                                           : nullptr) {}
+      : turn_(threads::take_turn(kind, waits)) {}
   MayWait(const MayWait&) = delete;
-  TREEBIND_INLINE ~MayWait() {
-    if (turn_) threads::drop_turn(turn_);
-  }
+  TREEBIND_INLINE ~MayWait() { threads::drop_turn(turn_); }
 
  private:
   threads::Turn* turn_;
@@ -90,7 +93,7 @@ class MayWait {
 // Takes the GIL back before a `MayWait` of the same expression dies, so that the value can be converted.
 template <class T>
 TREEBIND_INLINE T&& waited(T&& value) {
-  if (threads::are_possible()) threads::finish_turn();
+  if (threads::are_underway()) threads::finish_turn();
   return static_cast<T&&>(value);
 }
 

@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "internal.h"
+#include "state.h"
 
 namespace TREEBIND_NAMESPACE {
 namespace instances {
@@ -40,6 +40,9 @@ class Addresses {
       // A vacancy, or one that is being destroyed.
       if (!Py_REFCNT(object)) continue;
       if (Py_TYPE(object) == info->type) return Py_NewRef(object);
+      // One of a Python subclass.
+      const lifetimes::State* state = lifetimes::used_state_of(object);
+      if (state && state->info == info) return Py_NewRef(object);
       // Another of this module's own classes, such as the one whose first member this is, holds nothing else.
       const bool is_other = Py_TYPE(object)->tp_methods == common_methods && class_in(info);
       if (!is_other && holds(object, info)) return Py_NewRef(object);

@@ -21,9 +21,12 @@ thread_local BaseCall base_call;
 
 // Names are literals, so their addresses tell them apart. Null if memory has run out.
 PyObject* interned(const char* name) {
+  static std::pair<const char*, PyObject*> latest;
+  if (latest.first == name && latest.second) return latest.second;
   static auto* known = new std::unordered_map<const char*, PyObject*>;
   PyObject*& found = (*known)[name];
-  return found ? found : found = PyUnicode_InternFromString(name);
+  latest = {name, found ? found : found = PyUnicode_InternFromString(name)};
+  return found;
 }
 
 }  // namespace

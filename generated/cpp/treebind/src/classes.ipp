@@ -163,7 +163,8 @@ TREEBIND_COLD void define(Class& type, Handle scope, const char* name, unsigned 
   family::add_class(type);
   // How extensions that were built with another pybind11 reach the C++ object.
   const char* conduit = "_pybind11_conduit_v1_";
-  put(made, conduit, py::cpp_function(py::detail::cpp_conduit_method, py::name(conduit), py::is_method(made)));
+  static const py::handle method = py::cpp_function(py::detail::cpp_conduit_method, py::name(conduit), py::is_method(made)).release();
+  put(made, conduit, method);
 }
 
 void add_conversion(const Class& type, Conversion conversion) {

@@ -5,6 +5,7 @@
 #include "calling_back.h"
 #include "state.h"
 #include "treebind/direct.h"
+#include "treebind/pointers.h"
 #include "treebind/views.h"
 
 namespace TREEBIND_NAMESPACE {
@@ -14,7 +15,7 @@ constexpr std::size_t kMaxArguments = 64;
 
 bool load_instance(PyObject* source, const Expected& expected, Frame& frame, void*& value) {
   value = instances::find_value(source, *expected.type, expected.is_const, frame);
-  return value || (expected.is_nullable && source == Py_None);
+  return value || (expected.null == Null::kNone ? source == Py_None : expected.null == Null::kNamed && pointers::is_null(source));
 }
 
 struct Parameter {
@@ -32,6 +33,41 @@ void prepare(const Code& code, PyObject* const* arguments) {
 
 void require_kept(PyObject* const* arguments, std::size_t count, std::uint32_t since) {
   for (std::size_t i = 0; i + 1 < count; ++i) lifetimes::require_kept(arguments[i], since);
+}
+
+PyObject* call_in_registers(const Code& code, PyObject* const* arguments, Frame& frame) {
+  using registers::Word;
+  static_assert(registers::kWords == 6 && registers::kReals == 4);
+  Word words[registers::kWords] = {};
+  double reals[registers::kReals] = {};
+  Word* word = words;
+  double* real = reals;
+  const Expected& result = code.expected[code.arity];
+  alignas(std::string) char built[registers::kResultBytes];
+  if (!result.is_instance && result.wire->words) *word++ = reinterpret_cast<std::uintptr_t>(built);
+  const std::uint32_t losses = lifetimes::losses;
+  for (std::size_t i = 0; i < code.arity; ++i) {
+    const Expected& expected = code.expected[i];
+    if (expected.is_instance) {
+      void* value = instances::value_at_hand(arguments[i], *expected.type, expected.is_const);
+      if (!TREEBIND_LIKELY(value) && !load_instance(arguments[i], expected, frame, value)) return no_match();
+      *word++ = reinterpret_cast<std::uintptr_t>(value);
+    } else {
+      const Wire& wire = *expected.wire;
+      if (!wire.load(arguments[i], frame, wire.words ? static_cast<void*>(word) : real++)) return no_match();
+      word += wire.words;
+    }
+  }
+  if (!TREEBIND_LIKELY(losses == lifetimes::losses) && code.arity) {
+    const bool has_place = !code.expected->is_instance && code.expected->wire == &kParameterWire<AnyPlace>;
+    require_kept(arguments + has_place, code.arity - has_place, losses);
+  }
+  if (code.guarded) prepare(code, arguments);
+  using Target = registers::Returned (*)(Word, Word, Word, Word, Word, Word, double, double, double, double);
+  const registers::Returned returned = reinterpret_cast<Target>(code.target)(
+      words[0], words[1], words[2], words[3], words[4], words[5], reals[0], reals[1], reals[2], reals[3]);
+  if (!result.is_instance) return result.wire->cast(returned);
+  return instances::refer(reinterpret_cast<void*>(static_cast<std::uintptr_t>(returned.word)), *result.type);
 }
 
 struct Overload : lifetimes::Binding {
@@ -55,6 +91,8 @@ struct Function {
   std::string doc;
   // Borrowed: the module or class.
   PyObject* scope = nullptr;
+  // The first overload that can be called with no arguments.
+  const Overload* bare = nullptr;
 };
 
 static TREEBIND_INLINE PyObject* attempt(const Overload& overload, PyObject** arguments, bool convert,
@@ -114,7 +152,7 @@ TREEBIND_NOINLINE static PyObject* reject(const Function& function, PyObject* se
   if (function.role == Role::kOperator) Py_RETURN_NOTIMPLEMENTED;
   const auto may_read = [&] {
     for (const Overload* overload = &function.first; overload; overload = overload->next) {
-      if (overload->code.expected[0].is_const || !overload->code.expected[0].type) return true;
+      if (overload->code.expected[0].is_const || !overload->code.expected[0].is_instance) return true;
     }
     return false;
   };
@@ -138,7 +176,7 @@ TREEBIND_NOINLINE static PyObject* reject(const Function& function, PyObject* se
     message += "\n    " + name + overload->text;
     const Expected* expected = overload->code.expected + (function.role != Role::kFunction);
     for (const Parameter& parameter : overload->parameters) {
-      if (const char* wanted = expected++->wanted) message += "\n        " + parameter.name + ": " + wanted;
+      if (const char* wanted = expected++->wanted()) message += "\n        " + parameter.name + ": " + wanted;
     }
   }
   raise(PyExc_TypeError, message);
@@ -196,6 +234,11 @@ static void construct_directly(PyTypeObject* type, Entry entry) {
   Py_TYPE(type)->tp_flags |= Py_TPFLAGS_HAVE_VECTORCALL;
 }
 
+TREEBIND_NOINLINE static PyObject* construct_from(const Function& function, PyObject* self, instances::Slot& place,
+                                                  PyObject* const* given, std::size_t count, PyObject* names) {
+  return try_overloads(function, self, &place, given, count, names);
+}
+
 // `__new__` and `__init__` in one step.
 TREEBIND_NOINLINE static PyObject* construct(const Function& function, PyObject* const* given, std::size_t flagged_count,
                                              PyObject* names) {
@@ -205,10 +248,19 @@ TREEBIND_NOINLINE static PyObject* construct(const Function& function, PyObject*
     return PyObject_Vectorcall(function.scope, given, flagged_count, names);
   }
   instances::Slot place = instances::Shells::take(function.type, true);
-  Object self = Object::steal(reinterpret_cast<PyObject*>(place.inst));
+  auto self = py::reinterpret_steal<py::object>(reinterpret_cast<PyObject*>(place.inst));
   const auto count = static_cast<std::size_t>(PyVectorcall_NARGS(flagged_count));
-  const Object none = Object::steal(try_overloads(function, self, &place, given, count, names));
-  return none ? self.release() : nullptr;
+  PyObject* none = no_match();
+  if (const Overload* bare = count || names ? nullptr : function.bare) {
+    PyObject* slots[kMaxArguments];
+    slots[0] = reinterpret_cast<PyObject*>(&place);
+    for (std::size_t i = 0; i < bare->count; ++i) slots[i + 1] = bare->parameters[i].fallback;
+    none = attempt(*bare, slots, !function.first.next, self.ptr());
+  }
+  if (none == no_match()) none = construct_from(function, self.ptr(), place, given, count, names);
+  if (!none) return nullptr;
+  Py_DECREF(none);
+  return self.release().ptr();
 }
 
 extern "C" TREEBIND_KEEP PyObject* treebind_call(PyObject* self, PyObject* const* given, Py_ssize_t given_count,
@@ -240,14 +292,14 @@ extern "C" TREEBIND_KEEP PyObject* treebind_call(PyObject* self, PyObject* const
   }
 }
 
-// The head of a docstring from which `inspect.signature` works.
-TREEBIND_COLD static std::string text_signature(const Function& function) {
-  const std::vector<Parameter>& parameters = function.first.parameters;
-  std::string text;
-  const auto add = [&](const std::string& item) { text += (text.empty() ? "" : ", ") + item; };
+// The head of a docstring, from which `inspect.signature` works.
+static void add_text_signature(const Function& function, std::string& text) {
+  const char* separator = "";
+  const auto add = [&](std::string_view item) { text.append(std::exchange(separator, ", ")).append(item); };
+  text.append(function.method.ml_name) += '(';
   Parameter::Kind kind = Parameter::kEither;
   if (function.role != Role::kFunction) add("$self"), kind = Parameter::kPositional;
-  for (const Parameter& parameter : parameters) {
+  for (const Parameter& parameter : function.first.parameters) {
     if (kind == Parameter::kPositional && parameter.kind != kind) add("/");
     if (kind != Parameter::kKeyword && parameter.kind == Parameter::kKeyword) add("*");
     kind = parameter.kind;
@@ -256,23 +308,27 @@ TREEBIND_COLD static std::string text_signature(const Function& function) {
     if (!value) continue;
     const bool is_literal = value == Py_None || PyBool_Check(value) || PyLong_CheckExact(value) ||
                             PyFloat_CheckExact(value) || PyUnicode_CheckExact(value);
-    text += "=" + (is_literal ? std::string(py::str(own(PyObject_ASCII(value)))) : "...");
+    text.append("=").append(is_literal ? std::string(py::str(own(PyObject_ASCII(value)))) : "...");
   }
   if (kind == Parameter::kPositional) add("/");
-  return function.method.ml_name + ("(" + text + ")\n--\n\n");
+  text += ")\n--\n\n";
 }
 
-TREEBIND_COLD static void write_doc(Function& function) {
-  function.doc = function.first.next ? "" : text_signature(function);
+static void write_doc(Function& function) {
+  // One buffer serves all functions, since growing a new one for each slows the import.
+  static std::string text;
+  text.clear();
+  if (!function.first.next) add_text_signature(function, text);
   // Sphinx takes the types from the first lines.
-  std::string prose;
   for (const Overload* overload = &function.first; overload; overload = overload->next) {
-    function.doc += function.method.ml_name + std::string(overload->text) + "\n";
-    if (overload->doc && prose.find(overload->doc) == prose.npos) prose += "\n" + std::string(overload->doc) + "\n";
+    text.append(function.method.ml_name).append(overload->text) += '\n';
   }
-  function.doc += prose;
-  function.doc.pop_back();
-  function.method.ml_doc = function.doc.c_str();
+  const std::size_t prose = text.size();
+  for (const Overload* overload = &function.first; overload; overload = overload->next) {
+    if (overload->doc && text.find(overload->doc, prose) == text.npos) text.append("\n").append(overload->doc) += '\n';
+  }
+  text.pop_back();
+  function.method.ml_doc = (function.doc = text).c_str();
 }
 
 TREEBIND_COLD static void read_parameters(Overload& overload, std::string_view list) {
@@ -353,26 +409,30 @@ TREEBIND_COLD void add_overload(const Shape& shape, Erased target, const char* t
     if (!overload->next) overload->next = new Overload;
   }
   last_overload = overload;
-  overload->code = {shape.invoke, target, shape.expected, missing_symbol(function.scope, function.method.ml_name, index)};
+  overload->code = {shape.invoke, target, shape.expected, shape.arity,
+                    missing_symbol(function.scope, function.method.ml_name, index)};
   overload->name = index ? function.first.name : lifetimes::call_name(function.scope, function.method.ml_name);
   overload->arity = shape.arity;
   set_ties(*overload, {});
   overload->text = text;
   overload->doc = doc;
   read_parameters(*overload, parameters);
+  const auto has_default = [](const Parameter& parameter) { return parameter.has_default; };
+  if (!function.bare && std::all_of(overload->parameters.begin(), overload->parameters.end(), has_default)) {
+    function.bare = overload;
+  }
   write_doc(function);
 }
 
-Added Added::defaults(std::initializer_list<PyObject*> values) const {
+void Added::defaults(std::initializer_list<PyObject*> values) const {
   const auto* value = values.begin();
   for (Parameter& parameter : last_overload->parameters) {
     if (parameter.has_default) parameter.fallback = *value++;
   }
   write_doc(*last_function);
-  return {};
 }
 
-Added Added::ties(const Ties& ties) const { return set_ties(*last_overload, ties), Added(); }
+void add_ties(const Ties& ties) { set_ties(*last_overload, ties); }
 
 struct Property {
   Overload get, set;
@@ -385,7 +445,7 @@ static PyObject* access(const Property& property, PyObject* self, PyObject* valu
     PyObject* result = attempt(value ? property.set : property.get, arguments, true);
     if (TREEBIND_LIKELY(result != no_match())) return result;
     if (value && is_constant(self)) raise_constant(self, property.set);
-    const char* wanted = value ? property.set.code.expected[1].wanted : nullptr;
+    const char* wanted = value ? property.set.code.expected[1].wanted() : nullptr;
     return PyErr_Format(PyExc_TypeError, "'%s' takes %s, and this %s%s does not fit", property.descriptor.name,
                         wanted ? wanted : property.set.text, Py_TYPE(value ? value : self)->tp_name,
                         views::described(value ? value : self).c_str());
@@ -411,9 +471,9 @@ static void add_property(py::handle scope, const char* name, bool is_static, con
                                     const Accessor& get, const Accessor& set, const char* accepts) {
   auto* property = new Property;
   for (const auto& [overload, accessor] : {std::pair{&property->get, &get}, std::pair{&property->set, &set}}) {
-    if (accessor->shape) overload->code = {accessor->shape->invoke, accessor->target, accessor->shape->expected};
+    if (const Shape* shape = accessor->shape) overload->code = {shape->invoke, accessor->target, shape->expected, shape->arity};
     overload->text = accepts;
-    overload->arity = accessor->shape ? accessor->shape->arity : 0;
+    overload->arity = overload->code.arity;
     overload->code.missing = missing_symbol(scope, name);
     set_ties(*overload, Ties(accessor->ties).with(accessor == &get ? Ties::kReads : 0));
   }
@@ -465,7 +525,7 @@ PyObject* make_function(Handle closure, const Shape& shape, Erased target, std::
   static PyMethodDef method{"function", reinterpret_cast<PyCFunction>(reinterpret_cast<Erased>(call_closure)),
                             METH_FASTCALL, nullptr};
   if (count >= kMaxArguments) raise(PyExc_TypeError, "this C++ function has too many parameters");
-  const Object self = boxed(new Closure{Object::borrow(closure), {shape.invoke, target, shape.expected}, count});
+  const Object self = boxed(new Closure{Object::borrow(closure), {shape.invoke, target, shape.expected, shape.arity}, count});
   return PyCFunction_New(&method, self.ptr());
 }
 

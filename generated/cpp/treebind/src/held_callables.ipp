@@ -7,13 +7,11 @@
 #include <unordered_set>
 
 #include "calling_back.h"
+#include "peeking.h"
 #include "state.h"
 #include "treebind/callbacks.h"
 
 #if defined(__GLIBCXX__) && defined(__linux__)
-#include <sys/syscall.h>
-#include <sys/uio.h>
-#include <unistd.h>
 #define TREEBIND_SEES_FUNCTIONS 1
 #endif
 
@@ -85,10 +83,7 @@ using Words = std::vector<std::uintptr_t>;
 // Empty if the memory cannot be read: a word may only look like a pointer.
 Words words_at(std::uintptr_t address, std::size_t bytes) {
   Words words(bytes / sizeof(void*));
-  const iovec to{words.data(), words.size() * sizeof(void*)}, from{reinterpret_cast<void*>(address), to.iov_len};
-  // The kernel reads whole words, so an `int` would come with garbage.
-  const long read = syscall(SYS_process_vm_readv, long{getpid()}, &to, 1UL, &from, 1UL, 0UL);
-  if (read != static_cast<long>(to.iov_len)) words.clear();
+  if (peek(reinterpret_cast<void*>(address), words.data(), words.size() * sizeof(void*)) != Peek::kRead) words.clear();
   return words;
 }
 

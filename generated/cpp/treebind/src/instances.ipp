@@ -336,7 +336,7 @@ static instances::Slot& slot_at(Place* place) { return *reinterpret_cast<instanc
 bool is_of_python_subclass(Place* place) { return Py_TYPE(slot_at(place).inst) != slot_at(place).type->type; }
 
 void settle(Place* place, void* value, bool is_trampoline, void (*destroy)(void*)) {
-  if (threads::are_possible()) threads::finish_turn();
+  if (threads::are_underway()) threads::finish_turn();
   instances::Slot& slot = slot_at(place);
   slot.value_ptr() = value;
   if (is_trampoline) slot.inst->is_alias = true;

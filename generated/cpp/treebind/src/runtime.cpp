@@ -3,6 +3,7 @@
 
 // The parts.
 #include "arguments.ipp"
+#include "borrowing.ipp"
 #include "callbacks.ipp"
 #include "chains.ipp"
 #include "classes.ipp"
@@ -27,6 +28,7 @@
 #include "numbers.ipp"
 #include "parked.ipp"
 #include "plain.ipp"
+#include "retaining.ipp"
 #include "scopes.ipp"
 #include "text.ipp"
 #include "threads.ipp"

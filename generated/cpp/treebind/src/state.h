@@ -197,6 +197,7 @@ inline bool is_within(const State* state, const State* outer) {
 // Calls `visit` on an object, or on everything inside it if it is a converted container.
 template <class Visit>
 void for_each_item(PyObject* object, const Visit& visit) {
+  if (PyLong_CheckExact(object) || PyFloat_CheckExact(object)) return;
   if (PyList_Check(object) || PyTuple_Check(object)) {
     for (Py_ssize_t i = 0; i < PySequence_Fast_GET_SIZE(object); ++i) {
       for_each_item(PySequence_Fast_GET_ITEM(object, i), visit);
@@ -224,7 +225,7 @@ TREEBIND_INLINE void for_each_argument(PyObject* const* arguments, Ties::Mask ma
   }
 }
 
-// lifetimes.ipp
+// lifetimes.ipp, borrowing.ipp and retaining.ipp
 
 bool points_into(const State& holder, const State& target);
 // An object that was stored in one of the holder's pointers, and is no longer where that points. Or null.

@@ -79,6 +79,9 @@ Lists& lists() {
   return *all;
 }
 
+// After a change to the lists.
+void recount() { underway.store(lists().turns.size() + lists().waiters.size(), std::memory_order_relaxed); }
+
 bool is_waiting_allowed = false;
 std::atomic<bool> is_exiting{false};
 // Of threads that Python did not start: how many are in Python, and how often one has been.
@@ -173,10 +176,12 @@ bool wait(const void* object, bool is_interruptible, const void* site = nullptr)
     waiter.is_called = false;
     std::vector<Waiter*>& waiters = lists().waiters;
     waiters.push_back(&waiter);
+    recount();
     PyThreadState* state = PyEval_SaveThread();
     PyThread_acquire_lock_timed(waiter.bell, 20'000, 0);
     take_gil(state);
     waiters.erase(std::find(waiters.begin(), waiters.end(), &waiter));
+    recount();
     PyThread_free_lock(waiter.bell);
     if (is_interruptible && PyErr_CheckSignals() < 0) return false;
   }
@@ -190,6 +195,7 @@ void finish(Turn& turn) {
   take_gil(turn.released);
   std::vector<Turn*>& turns = lists().turns;
   turns.erase(std::find(turns.begin(), turns.end(), &turn));
+  recount();
   --live;
   call_waiters();
 }
@@ -201,6 +207,7 @@ void forget_other_threads() {
   live -= static_cast<std::size_t>(turns.end() - gone);
   turns.erase(gone, turns.end());
   lists().waiters.clear();
+  recount();
   visitors = is_visitor;
 }
 
@@ -237,6 +244,7 @@ void wait_for_turn(const void* object) {
 }
 
 TREEBIND_NOINLINE Turn* take_turn(Kind kind, Waits waits) {
+  if (waits < Waits::kForWork && !are_possible()) return nullptr;
   const void* object = kind == Kind::kDestructor ? nullptr : subject;
   const bool releases = is_waiting_allowed || waits >= Waits::kForWork;
   const void* const site = __builtin_return_address(0);
@@ -245,6 +253,7 @@ TREEBIND_NOINLINE Turn* take_turn(Kind kind, Waits waits) {
                         Clock::now(), visits - visitors, __builtin_frame_address(0), current};
   if (releases) {
     lists().turns.push_back(turn);
+    recount();
     ++live;
     turn->released = PyEval_SaveThread();
   }
@@ -257,6 +266,7 @@ void finish_turn() noexcept {
 }
 
 void drop_turn(Turn* turn) noexcept {
+  if (!turn) return;
   finish(*turn);
   delete turn;
 }
@@ -290,9 +300,12 @@ void leave(const Visit& visit) noexcept {
 
 PyObject* call_back(PyObject* function, PyObject* const* arguments, std::size_t count) {
   Turn* const turn = current;
-  if (turn) ++turn->callbacks, call_waiters();
+  const auto has_company = [&] { return underway.load(std::memory_order_relaxed) > (turn->released != nullptr); };
+  if (turn) ++turn->callbacks;
+  if (turn && has_company()) call_waiters();
   PyObject* result = unless_ended([&] { return PyObject_Vectorcall(function, arguments, count, nullptr); });
-  if (turn) give_way(), wait(nullptr, false), --turn->callbacks;
+  if (turn && has_company()) give_way(), wait(nullptr, false);
+  if (turn) --turn->callbacks;
   return result;
 }
 
