@@ -1,23 +1,20 @@
-"""`treebind generate` against tsujikiri and litgen, and the cost of compiling what it writes."""
+"""`treebind generate` against tsujikiri and litgen."""
 
 import json
 import re
 import shutil
 import sys
-import sysconfig
 from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
 from statistics import median
 
 import corpus
-import pybind11
 from measure import Bench, Command, Figure, Run, require, seconds
 
 _LITGEN = "litgen==0.22.0"
 _LITGEN_SCRIPT = Path(__file__).with_name("peers") / "generate_with_litgen.py"
 _LEAF = "c10/cuda/CUDAMiscFunctions.h"
-_TINYXML2 = Path("/usr/include/tinyxml2.h")
 
 
 def generate(bench: Bench) -> Iterator[Figure]:
@@ -92,34 +89,3 @@ def _share(qualified_names: set[str], code: str) -> float:
     share = len(names & set(re.findall(r"\w+", code))) / len(names)
     require(share > 0.5, f"a generator emitted only {share:.0%} of the functions, so its time means nothing")
     return share
-
-
-def compile_module(bench: Bench) -> Iterator[Figure]:
-    """Both with the same flags, and with no precompiled header or compiler cache."""
-    require(_TINYXML2.exists(), f"{_TINYXML2} is needed: install libtinyxml2-dev")
-    bench.treebind("generate", _TINYXML2, "--module", "tx", "-o", "out")
-    bench.run([bench.peer_python(_LITGEN), _LITGEN_SCRIPT, "litgen_out", _TINYXML2])
-    includes = "".join(f"#include <{name}.h>\n" for name in ("pybind11/pybind11", "pybind11/stl", "tinyxml2"))
-    body = (bench.scratch / "litgen_out.cpp").read_text()
-    # litgen does not see that the nodes' destructors are protected.
-    nodes = r"(class_<(tinyxml2::XML(?:Node|Text|Comment|Declaration|Unknown))\b)"
-    body = re.sub(nodes, r"\1, std::unique_ptr<\2, py::nodelete>", body)
-    prologue = f"{includes}namespace py = pybind11;\nusing namespace tinyxml2;\n"
-    (bench.scratch / "lg.cpp").write_text(f"{prologue}PYBIND11_MODULE(lg, m) {{\n{body}\n}}\n")
-    folders = (pybind11.get_include(), sysconfig.get_path("include"), "out/cpp")
-    command = [corpus.compiler(), "-std=c++17", "-O0", "-w", "-fPIC", "-shared", "-fvisibility=hidden"]
-    command += [f"-I{folder}" for folder in folders]
-    sources = sorted((bench.scratch / "out/cpp").glob("*.cpp"))
-    runs = bench.race(
-        {
-            "treebind": lambda: bench.run([*command, *sources, "-ltinyxml2", "-o", "out/tx/_tx.so"]),
-            "litgen": lambda: bench.run([*command, "lg.cpp", "-ltinyxml2", "-o", "lg.so"]),
-        },
-        warm_up=False,
-    )
-    check = "import sys; sys.path[:0] = ['out']; import tx; d = tx.XMLDocument(); d.Parse('<a x=\"7\"/>'); "
-    result = bench.run([sys.executable, "-c", check + "print(d.RootElement().IntAttribute('x'))"]).output
-    require(result == "7\n", "treebind's module gives a wrong result")
-    bench.versions[bench.run([corpus.compiler(), "--version"]).output.splitlines()[0]] = None
-    ours, theirs = seconds(runs["treebind"]), seconds(runs["litgen"])
-    yield Figure("Compiling tinyxml2's module at -O0", ours, "litgen", theirs, 0.6, note="treebind's is called")

@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import building
 import callbacks
 import calls
 import generating
@@ -23,7 +24,8 @@ CASES: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "parse": parsing.parse_corpus,
     "parse-all": parsing.parse_everything,
     "scaling": parsing.scaling,
-    "compile": generating.compile_module,
+    "build": building.against_swig,
+    "edit": building.after_an_edit,
     "c10": large_modules.build_c10,
     "import": large_modules.many_classes,
     "calls": calls.calls,

@@ -23,6 +23,11 @@ _RELOCATABLE = frozenset({"-rdc=true", "--relocatable-device-code=true"})
 _TOO_OLD = ("98", "03", "11", "14")
 _SPARED_PASSES = ("-fno-ipa-icf", "-fno-reorder-blocks-and-partition", "-fno-schedule-insns2")
 """They take a tenth of GCC's time on bindings, and only merge, move or reorder code."""
+_SPARED_IN_RUNTIME = (
+    *("-fno-inline-functions", "-fno-partial-inlining", "--param=max-inline-insns-single=20", "-fno-ipa-sra"),
+    *("-fno-ipa-cp", "-fno-gcse", "-fno-tree-pre", "-fno-code-hoisting", "-fno-tree-vrp", "-fno-tree-vectorize"),
+)
+"""They take a quarter of GCC's time on the runtime, which marks what its calls need inlined."""
 _LATE_COLLECTION = "--param=ggc-min-heapsize=524288"
 """GCC then collects no garbage below 512 MB, which most sources never reach."""
 _SHARED_MACRO = re.compile(r"-[DU](_GLIBCXX|_LIBCPP|PYBIND11_|Py_|TREEBIND_|NDEBUG\b)")
@@ -63,7 +68,8 @@ class Commands:
     def runtime_flags(self, unit: RuntimeUnit) -> list[str]:
         """One optimised runtime serves every level but 0, whose users would rather not wait for it."""
         toolkit = self.settings.parse.fallback_dirs if unit.uses_cuda else ()
-        return [*self.support_flags(2 if self.opt else 0), "-Icpp", *(f"-idirafter{folder}" for folder in toolkit)]
+        spared = _SPARED_IN_RUNTIME if self.opt and self.toolchain.is_gcc else ()
+        return [*self.support_flags(2 if self.opt else 0), *spared, "-Icpp", *(f"-idirafter{folder}" for folder in toolkit)]
 
     def for_runtime(self, unit: RuntimeUnit) -> Compilation:
         command = [*self._cpp_compiler(), *self.runtime_flags(unit)]
