@@ -44,7 +44,7 @@ def observe(path: str, unchanged_since_ns: int | None = None) -> State:
         if stat.S_ISDIR(found.st_mode):
             digest = "folder " + digest_of(b"/".join(_listing(path)))
         elif stat.S_ISREG(found.st_mode):
-            with open(path, "rb") as file:
+            with open(path, "rb", buffering=0) as file:
                 digest = digest_of(file.read())
         else:
             digest = "special"

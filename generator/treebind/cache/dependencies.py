@@ -1,8 +1,9 @@
 """All that a generation depends on, each path in the state in which it was used."""
 
 import os
+import stat
 from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from importlib.util import find_spec
 
 from treebind.base import states
@@ -42,7 +43,11 @@ def reusing_steps(settings: Settings) -> AbstractContextManager[None]:
     """Inside this, headers that have not changed since the last run into the same folder are not parsed again."""
     if not settings.parse.cache:
         return nullcontext()
-    build = [(path, states.status_of(os.stat(path))) for path in tool_files() if os.path.isfile(path)]
+    build = []
+    for path in tool_files():
+        with suppress(OSError):
+            if stat.S_ISREG((found := os.stat(path)).st_mode):
+                build.append((path, states.status_of(found)))
     return remembering(settings.output, states.digest_of(ascii(build).encode()))
 
 

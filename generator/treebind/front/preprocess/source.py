@@ -48,7 +48,8 @@ class SourceFile:
         self.code = _COMMENT_OR_LITERAL.sub(self._without_comment, self._spliced())
 
     def _spliced(self) -> str:
-        text, count = _SPLICE.subn("\r", f"\n{self.text}\n")
+        text = f"\n{self.text}\n"
+        text, count = _SPLICE.subn("\r", text) if "\\" in text else (text, 0)
         return _SPLICE_IN_TOKEN.sub(lambda match: _defer_line_ends(match[0]), text) if count else text
 
     def _without_comment(self, match: re.Match[str]) -> str:

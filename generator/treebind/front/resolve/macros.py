@@ -15,12 +15,18 @@ if TYPE_CHECKING:
     from treebind.front.resolve.resolver import Resolver
 
 _MAX_TOKENS = 4 * MAX_NESTING
+_STARTS_NO_VALUE = frozenset({"{", "__attribute__", "__declspec"})
+"""Looking an attribute up as a name would have system headers parsed."""
 
 
 def constant_macros(resolver: Resolver, comments: Comments) -> Iterator[Macro]:
     for name, expansion, location, end_line in resolver.source.macro_constants():
         words = tokenize(expansion)
-        if ";" in words or words[:1] == ("{",) or (len(words) > 1 and is_name(words[0]) and is_name(words[1])):
+        if (
+            ";" in words
+            or (words and words[0] in _STARTS_NO_VALUE)
+            or (len(words) > 1 and all(map(is_name, words[:2])))
+        ):
             continue
         value = resolver.values.evaluate(words, resolver.loader.root, END, search=False)
         if value.constant is not None:
