@@ -76,7 +76,7 @@ class Builder:
         self.redeclarations = resolver.redeclarations
         self.function_templates: dict[Function, list[Entity]] = {}
         self._expressions: dict[tuple[Words, Type, Scope | None], Expression] = {}
-        self._functions: dict[tuple[str, Location], list[tuple[Function, Entity]]] = {}
+        self._functions: dict[tuple[object, ...], Entity] = {}
         self._records: dict[ClassScope, Record] = {}
 
     def build_all(self, entities: Iterable[Entity]) -> list[Declaration]:
@@ -210,13 +210,11 @@ class Builder:
         )
         if function.template:
             self.function_templates[function] = group
-        self._functions.setdefault((function.name, function.location), []).append((function, entity))
+        self._functions.setdefault(_overload(function), entity)
         return function
 
     def body(self, function: Function) -> FunctionBody | None:
-        # One row may declare several overloads, and a template has instances.
-        alike = self._functions.get((function.name, function.location), ())
-        entity = next((entity for built, entity in alike if _overload(built) == _overload(function)), None)
+        entity = self._functions.get(_overload(function))
         if entity is None:
             return None
         if not function.defined:  # The definition may be in a header that nothing has needed yet.
@@ -366,7 +364,9 @@ class Builder:
 
 
 def _overload(function: Function) -> tuple[object, ...]:
-    return function.const, function.ref_qualifier, *(parameter.type for parameter in function.parameters)
+    """One row may declare several overloads, and a template has instances."""
+    types = [parameter.type for parameter in function.parameters]
+    return function.name, function.location, function.const, function.ref_qualifier, *types
 
 
 def _template_parameter(written: TemplateParameterSyntax) -> TemplateParameter:

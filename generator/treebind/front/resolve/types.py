@@ -398,8 +398,8 @@ def _is_huge(arguments: tuple[Type | ValueArgument, ...]) -> bool:
         if not pending:
             return False
         part = pending.pop()
-        if isinstance(part, Named):
+        if type(part) is Named:
             pending += part.args or ()
-        elif isinstance(part, Aliased | Pointer | Reference):
+        elif type(part) is Aliased or type(part) is Pointer or type(part) is Reference:
             pending.append(part.target)
     return True
