@@ -68,4 +68,6 @@ def after_an_edit(bench: Bench) -> Iterator[Figure]:
     check = "import sys; sys.path[:0] = ['out']; import b2; print(b2.b2Added())"
     require(bench.run([sys.executable, "-c", check]).output == "7\n", "the added function is not bound")
     work = "Rebuilding Box2D after an edit"
-    yield Figure(work, seconds(runs["edited"]), "building it all", seconds(runs["whole"]), 0.4, note="the addition runs")
+    yield Figure(
+        work, seconds(runs["edited"]), "building it all", seconds(runs["whole"]), 0.4, note="the addition runs"
+    )

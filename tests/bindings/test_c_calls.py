@@ -1,5 +1,6 @@
 """The habits of C interfaces that concern calls: C's syntax, macros, formats and function pointers."""
 
+import array
 import copy
 import ctypes
 import gc
@@ -463,6 +464,25 @@ def test_a_struct_that_will_be_called_back_with_lasts_as_long_as_what_calls_it(m
     del reactor
     gc.collect()
     assert not any(each() for each in structs)
+
+
+@pytest.mark.parametrize("is_sliced", [True, False])
+def test_each_request_keeps_its_buffer_until_it_is_used_again(m, is_sliced):
+    def submit(errand):
+        data = array.array("b", bytes(8))
+        if is_sliced:
+            m.reactor_read(reactor, errand, [m.slice_init(data)], id)
+        else:
+            m.reactor_random(reactor, errand, data, id)
+        return weakref.ref(data)
+
+    reactor, reused = m.reactor(), m.errand()
+    buffers = [submit(m.errand()), submit(reused), submit(m.errand()), submit(reused)]
+    gc.collect()
+    assert [each() is not None for each in buffers] == [True, False, True, True]
+    reactor = reused = None
+    gc.collect()
+    assert not any(each() is not None for each in buffers)
 
 
 def test_freeing_a_list_ends_its_nodes_and_freeing_a_node_does_not(m):

@@ -69,7 +69,12 @@ class Commands:
         """One optimised runtime serves every level but 0, whose users would rather not wait for it."""
         toolkit = self.settings.parse.fallback_dirs if unit.uses_cuda else ()
         spared = _SPARED_IN_RUNTIME if self.opt and self.toolchain.is_gcc else ()
-        return [*self.support_flags(2 if self.opt else 0), *spared, "-Icpp", *(f"-idirafter{folder}" for folder in toolkit)]
+        return [
+            *self.support_flags(2 if self.opt else 0),
+            *spared,
+            "-Icpp",
+            *(f"-idirafter{folder}" for folder in toolkit),
+        ]
 
     def for_runtime(self, unit: RuntimeUnit) -> Compilation:
         command = [*self._cpp_compiler(), *self.runtime_flags(unit)]

@@ -19,7 +19,7 @@ from treebind.contracts.evidence.named_text import NamedText
 from treebind.contracts.evidence.references import References
 from treebind.contracts.evidence.rules import Rules
 from treebind.contracts.evidence.sal import Sal
-from treebind.contracts.evidence.watchers import Watchers
+from treebind.contracts.evidence.watchers import Requests, Watchers
 from treebind.contracts.facets import RECEIVER, Many, Subject
 from treebind.contracts.layouts import Layouts
 from treebind.contracts.merge import merged
@@ -46,6 +46,7 @@ _SOURCES: tuple[type[Source], ...] = (
     NamedDirections,
     References,
     NamedFates,
+    Requests,
     NamedKeeping,
 )
 """Strongest first, since each is told what those before it have settled."""

@@ -127,6 +127,9 @@ void reactor_submit(reactor* r, errand* e, void (*done)(errand*)) {
   e->done = done, e->later = r->errands;
   r->errands = e;
 }
+slice slice_init(char* base, unsigned long len) { return {base, len}; }
+void reactor_read(reactor* r, errand* e, const slice[], unsigned, void (*done)(errand*)) { reactor_submit(r, e, done); }
+void reactor_random(reactor* r, errand* e, void*, unsigned long, void (*done)(errand*)) { reactor_submit(r, e, done); }
 void chime_init(reactor* r, chime* c) {
   c->reactor = r, c->later = r->chimes;
   r->chimes = c;

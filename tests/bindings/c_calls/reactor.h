@@ -22,6 +22,14 @@ struct chime {
 };
 
 void reactor_submit(struct reactor* r, struct errand* e, void (*done)(struct errand*));
+struct slice {
+  char* base;
+  unsigned long len;
+};
+struct slice slice_init(char* base, unsigned long len);
+void reactor_read(struct reactor* r, struct errand* e, const struct slice slices[], unsigned nslices,
+                  void (*done)(struct errand*));
+void reactor_random(struct reactor* r, struct errand* e, void* data, unsigned long size, void (*done)(struct errand*));
 void chime_init(struct reactor* r, struct chime* c);
 void chime_start(struct chime* c, void (*ring)(struct chime*));
 void reactor_run(struct reactor* r);

@@ -99,6 +99,28 @@ class Watchers(Source):
         return {name for record in records for name in self._kin(record)}
 
 
+class Requests(Source):
+    """What is given with a request is used until the library calls back, so the request keeps it."""
+
+    reads_pointers_only = True
+
+    def of_function(self, function: Function, known: Contract) -> Iterator[Claim]:
+        pointers = {at: each for at, each in self.scene.pointers(function).items() if at >= 0}
+        kept = {at: value for at in pointers if (value := value_of(known[at].kept)) and value.by is not None}
+        given = {name for at in kept for name in _given_to(pointers[at].type)}
+        structs = ((at, class_in(pointers[at].type)) for at in kept if pointers[at].is_instance)
+        request = next((at for at, named in structs if named and named.name in given), None)
+        if request is None:
+            return
+        why = Evidence(Strength.NAME, "the request may use it until its callback runs")
+        for index, pointer in pointers.items():
+            facets = known[index]
+            is_array = not isinstance(value_of(facets.extent), f.One | None)
+            is_data = is_array or pointer.is_text or (pointer.is_instance and pointer.is_const)
+            if is_data and not (facets.kept or facets.fate or facets.closure) and index != kept[request].by:
+                yield Claim(index, f.Kept(request, until_replaced=True), why)
+
+
 def _given_to(type_: Type) -> set[str]:
     """The structs that a function pointer takes pointers to."""
     signature = function_in(type_)

@@ -122,7 +122,11 @@ class _Planner:
             self.guesses += [guess] * fact.evidence.is_guess
         if not retained:
             return Ties(borrowed=tuple(sorted(borrowed)))
-        retained = _under_outermost(retained, positions)
+        outermost = _under_outermost(retained, positions)
+        # What the inner keeper stores is its alone, so that using it again lets go of that.
+        inner = {at: kept.by for at, kept in retained.items() if kept.until_replaced and at in outermost}
+        viewed = {at: positions[by] for at, by in inner.items() if by in positions and by != outermost[at].by}
+        retained = {at: kept for at, kept in outermost.items() if at not in viewed}
         keepers: dict[f.Subject, int | Literal["result"]] = {**positions, f.RESULT: "result"}
         retainers = {keepers.get(kept.by) for kept in retained.values() if kept.by is not None}
         sole = retainers.pop() if len(retainers) == 1 else None
@@ -133,6 +137,8 @@ class _Planner:
             borrowed=tuple(sorted(borrowed)),
             retained=tuple(at for at, kept in retained.items() if not kept.until_replaced),
             stored=tuple(at for at, kept in retained.items() if kept.until_replaced),
+            filled=tuple(sorted({*viewed.values()})),
+            viewed=tuple(viewed),
             retainer=("forever" if sole is None else sole) if retained else 0,
             flags=_flags(adopts=bool(adopts) and names.has_word(self._function.simple_name, "inside")),
         )
@@ -150,7 +156,7 @@ class _Planner:
         others = (each for each in self._arguments if filled and each.position not in filled)
         # With no other text, the first view may be an input that the call advances.
         viewed = tuple(each.position for each in others if self._may_be_viewed(each)) or filled[: len(filled) > 1]
-        return replace(ties, filled=filled, viewed=viewed) if viewed else ties
+        return replace(ties, filled=ties.filled + filled, viewed=ties.viewed + viewed) if viewed else ties
 
     def _may_be_viewed(self, argument: _Argument) -> bool:
         call, pointer = self._call, self._call.pointers.get(argument.subject)

@@ -102,7 +102,7 @@ def plan_result(call: Call, *, checks_status: bool = True) -> Result:
     if builtin_name(referent(plain)) == "auto" or (isinstance(plain, Opaque) and plain.why == "decltype"):
         return Result(output=Output(x.IT, OBJECT, borrows=True), guesses=("only the compiler knows the result's type",))
     try:
-        conversion, output = handed_out(call, f.RESULT, type_, x.IT) or _value(context, rule, type_)
+        conversion, output = handed_out(call, f.RESULT, type_, x.IT) or _value(call, type_)
     except Skip as skip:
         if skip.reason in ("raw-pointer", "function-pointer"):
             advice = "this returns the address as an int" + _FOR_A_COPY * (skip.reason == "raw-pointer")
@@ -121,13 +121,21 @@ def plan_result(call: Call, *, checks_status: bool = True) -> Result:
     )
 
 
-def _value(context: Context, rule: Rule, type_: Type) -> tuple[Conversion, Output]:
-    plain = unaliased(type_)
+def _wraps_writable_buffer(call: Call) -> bool:
+    """As `slice_init(data, size)` does. A copy of the bytes could not be given to a call that fills them."""
+    buffer = call.pointers.get(0) if len(call.function.parameters) == 2 else None
+    is_writable = buffer is not None and buffer.is_scalar and not buffer.is_const
+    return is_writable and value_of(call.contract[0].kept) == f.Kept(f.RESULT)
+
+
+def _value(call: Call, type_: Type) -> tuple[Conversion, Output]:
+    context, rule, plain = call.context, call.rule, unaliased(type_)
     if lists(rule.address, "return") and isinstance(plain, Pointer):
         conversion = as_address(context, type_)
         return conversion, as_output(context, type_, conversion, x.IT)
     is_viewed = isinstance(plain, Pointer) and is_const(plain.target)
-    if span := span_of(context, plain.target if isinstance(plain, Pointer) and is_viewed else type_):
+    span = span_of(context, plain.target if isinstance(plain, Pointer) and is_viewed else type_)
+    if span and not _wraps_writable_buffer(call):
         return convert(context, type_), span.output(x.IT)
     if isinstance(plain, Reference):
         return reference_to(context, rule, referent(plain), x.IT)
