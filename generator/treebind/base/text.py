@@ -9,23 +9,15 @@ _MISREAD_MARK = "\xef\xbb\xbf"
 
 def decode(data: bytes, path: str) -> str:
     """The text of a file, with line feeds."""
-    try:
-        text = data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        text = _decoded_otherwise(data)
-    text = text.removeprefix(_MISREAD_MARK)
-    if "\0" in text:
-        message = "this is a binary file, or UTF-16 or UTF-32 that is cut short or has no byte order mark"
-        raise TreebindError("binary-file", message, Location(path), "if it is text, save it as UTF-8")
-    return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
-
-
-def _decoded_otherwise(data: bytes) -> str:
     from charset_normalizer import from_bytes
 
     # With one character to judge by, nothing is guessed: the first encoding in which all is valid wins.
     found = from_bytes(data, steps=1, chunk_size=1, threshold=1e9, cp_isolation=_ENCODINGS, preemptive_behaviour=False)
-    return str(found.best())
+    text = str(found.best()).removeprefix(_MISREAD_MARK)
+    if "\0" in text:
+        message = "this is a binary file, or UTF-16 or UTF-32 that is cut short or has no byte order mark"
+        raise TreebindError("binary-file", message, Location(path), "if it is text, save it as UTF-8")
+    return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 def read_text(path: str) -> str:

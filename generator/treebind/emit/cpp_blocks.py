@@ -2,11 +2,13 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 from msgspec import Struct, field
 
 from treebind.base.literals import string_literal
+from treebind.base.patterns import regex
 from treebind.emit.classes import class_values, enum_values, exception_values, registered_type, setup_text
 from treebind.emit.imports import import_text, object_at
 from treebind.emit.printer import expression_text
@@ -23,6 +25,8 @@ from treebind.surface.items import Alias, Attribute, Class, Enum, Function, Item
 from treebind.surface.signatures import Speller, signature_text
 from treebind.surface.types import Own
 from treebind.surface.walk import Path, origins_of, plans_of, walk
+
+_NOT_IN_NAME = regex(r"[^A-Za-z0-9]+")
 
 
 class Statement(Struct, frozen=True):
@@ -60,7 +64,7 @@ class Blocks:
         self._plan, self._headers = plan, name_of_header
         module = without_imported_types(module)
         self._items = dict(walk(module))
-        self._names: set[str] = set()
+        self._uses: dict[str, int] = {}
         own = [each for each in plan.imports if not is_imported(each.export.path)]
         self._late_keys = {each.key for each in own}
         """The types that exist only once `extra_init` has run: those that it binds, and those that stand on them."""
@@ -77,12 +81,16 @@ class Blocks:
         block.plans += plans_of(item)
         block.needs |= self._plan.items.needs(plans_of(item))
 
+    def _new_name(self, *parts: str) -> str:
+        name = stem = _NOT_IN_NAME.sub("_", "_".join(parts)).rstrip("_")
+        while name in self._uses:
+            self._uses[stem] += 1
+            name = f"{stem}_{self._uses[stem]}"
+        self._uses[name] = 1
+        return name
+
     def _block(self, verb: str, parts: tuple[str, ...], file: str, scope: str = "", cpp: str = "") -> Block:
-        name = re.sub(r"[^A-Za-z0-9]+", "_", "_".join((verb, *parts))).rstrip("_")
-        numbered = (f"{name}_{number}" for number in range(2, len(self._names) + 3))
-        name = next(each for each in (name, *numbered) if each not in self._names) if name in self._names else name
-        self._names.add(name)
-        return Block(name, file, scope, cpp, files={file})
+        return Block(self._new_name(verb, *parts), file, scope, cpp, files={file})
 
     def _string_enums(self) -> Iterator[Block]:
         for plan in self._plan.string_enums:
@@ -152,7 +160,9 @@ class Blocks:
             self._note_plans(block, scope)
             block.is_late = bool(self._late_paths) and (path in self._late_paths or any(map(self._is_late, items)))
             for item in items:
-                block.statements += _statements(item, self._plan.items)
+                block.statements += _statements(
+                    item, self._plan.items, partial(self._new_name, "bound", *path, item.name)
+                )
                 self._note_plans(block, item)
                 block.files |= {origin.location.file for origin in origins_of(item)}
             if isinstance(scope, Class):
@@ -171,13 +181,16 @@ def _scope_at(path: Path) -> str:
     return f"tb::scope_at({string_literal('.'.join(path))})"
 
 
-def _statements(item: Item, plans: Plans) -> list[Statement]:
+def _statements(item: Item, plans: Plans, new_name: Callable[..., str]) -> list[Statement]:
+    """`new_name` names a C++ function after the item."""
     name = string_literal(item.name)
     if isinstance(item, Alias):
         return [Statement("alias", item.origin, {"name": name, "target": object_at(item.target)})]
     if isinstance(item, Function):
         planned = [(each, plans.get(each.plan, CallPlan)) for each in item.overloads if each.plan is not None]
-        return [_overload(item, overload, plan, is_first=not at) for at, (overload, plan) in enumerate(planned)]
+        return [
+            _overload(item, overload, plan, new_name(), is_first=not at) for at, (overload, plan) in enumerate(planned)
+        ]
     if not isinstance(item, Attribute) or item.plan is None:
         return []
     if isinstance(constant := plans[item.plan], ConstantPlan):
@@ -188,6 +201,7 @@ def _statements(item: Item, plans: Plans) -> list[Statement]:
         "name": name,
         "doc": doc_literal(item.doc),
         "plan": plan,
+        "targets": [(new_name(verb), code) for verb, code in (("get", plan.get), ("set", plan.set)) if code],
         "accepts": string_literal(Speller().type(item.accepts)) if item.accepts else "",
         "get_ties": ties_text(plan.get_ties),
         "set_ties": ties_text(plan.set_ties),
@@ -209,7 +223,7 @@ def _listing(text: str, overload: Overload) -> str:
     return "\n    ".join(map(string_literal, pieces))
 
 
-def _overload(function: Function, overload: Overload, plan: CallPlan, *, is_first: bool) -> Statement:
+def _overload(function: Function, overload: Overload, plan: CallPlan, target: str, *, is_first: bool) -> Statement:
     parameters = [
         {
             "name": string_literal(p.name),
@@ -225,6 +239,7 @@ def _overload(function: Function, overload: Overload, plan: CallPlan, *, is_firs
         "role": plan.role,
         "is_static": function.kind == "static",
         "code": plan.code,
+        "targets": [(target, plan.code)],
         "by_line": overload.takes_fields,
         "signature": _listing(signature_text("", overload), overload),
         "is_first": is_first,

@@ -1,11 +1,13 @@
 """The C++ runtime's files, which are copied beside the generated sources, and how they depend on each other."""
 
 import hashlib
+import os
 import posixpath
 import re
 from collections.abc import Iterable, Mapping
 from functools import cache, cached_property
-from importlib.resources import files
+
+from treebind.base.bundled import PACKAGE_FOLDER, bundled_text
 
 HEADERS, SOURCES = "cpp/treebind", "cpp/treebind/src"
 _PARTS = {
@@ -24,7 +26,7 @@ class Runtime:
 
     @cached_property
     def digest(self) -> str:
-        return hashlib.sha256(repr(self.files).encode()).hexdigest()[:16]
+        return hashlib.sha256("\0".join((*self.files, *self.files.values())).encode()).hexdigest()[:16]
 
     def sources(self, part: str = "") -> list[str]:
         """Those of an optional part, or else those that every module needs."""
@@ -61,12 +63,10 @@ def _part_of(source: str) -> str:
 
 @cache
 def bundled_runtime() -> Runtime:
-    root = files("treebind") / "runtime"
     found = {
-        f"{place}/{entry.name}": entry.read_text("utf-8")
-        for place, folder in ((HEADERS, root / "include" / "treebind"), (SOURCES, root / "src"))
-        if folder.is_dir()
-        for entry in folder.iterdir()
-        if entry.name.endswith((".h", ".cuh", ".cpp", ".ipp")) and not entry.name.startswith(".")
+        f"{place}/{name}": bundled_text(f"{folder}/{name}")
+        for place, folder in ((HEADERS, "runtime/include/treebind"), (SOURCES, "runtime/src"))
+        for name in os.listdir(os.path.join(PACKAGE_FOLDER, folder))
+        if name.endswith((".h", ".cuh", ".cpp", ".ipp")) and not name.startswith(".")
     }
     return Runtime(dict(sorted(found.items())))

@@ -17,7 +17,8 @@ class Addresses {
     Addresses& self = get();
     slot.set_instance_registered();
     Latest& latest = self.latest_at(slot.value_ptr());
-    if (!latest.is_vacant() || latest.entry->first != slot.value_ptr() || !slot.type->simple_ancestors) {
+    if (TREEBIND_UNLIKELY(!latest.is_vacant() || latest.entry->first != slot.value_ptr() ||
+                          !slot.type->simple_ancestors)) {
       return self.insert(slot, latest);
     }
     latest.entry->second = slot.inst;
@@ -27,7 +28,7 @@ class Addresses {
   static TREEBIND_INLINE void remove(Slot& slot) {
     Addresses& self = get();
     Latest& latest = self.latest_at(slot.value_ptr());
-    if (latest.storage != slot.vh || !class_in(slot.type)) return self.erase(slot);
+    if (TREEBIND_UNLIKELY(latest.storage != slot.vh || !class_in(slot.type))) return self.erase(slot);
     latest.entry->second = &self.nobody_;
     latest.storage = nullptr;
   }

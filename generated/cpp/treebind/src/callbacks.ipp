@@ -15,7 +15,7 @@ namespace {
 
 thread_local BaseCall base_call;
 
-[[noreturn]] void raise_unsuitable_result(Handle result, const char* name) {
+[[noreturn]] TREEBIND_NOINLINE void raise_unsuitable_result(Handle result, const char* name) {
   raise(PyExc_TypeError, std::string(name) + " returned an unsuitable " + Py_TYPE(result.ptr())->tp_name);
 }
 
@@ -46,7 +46,7 @@ Object call(Handle function, std::initializer_list<Handle> arguments, lifetimes:
   return call(function, arguments);
 }
 
-void load_result(Handle result, const char* name, void* state, bool (*load)(void*, PyObject*, Frame&),
+TREEBIND_FLATTEN void load_result(Handle result, const char* name, void* state, bool (*load)(void*, PyObject*, Frame&),
                  void (*use)(void*)) {
   CallFrame frame(true);
   if (!load(state, result, frame)) raise_unsuitable_result(result, name);
@@ -76,7 +76,7 @@ void CalledFromPython::begin(const void* whole, const char* name) noexcept { cal
 
 CalledFromPython::~CalledFromPython() { callbacks::base_call.object = nullptr; }
 
-bool find_override(FoundOverride& found, const void* self, const void* whole, const Class& type, const char* name) {
+TREEBIND_FLATTEN bool find_override(FoundOverride& found, const void* self, const void* whole, const Class& type, const char* name) {
   // The method that Python called may be bound in the module of a base class.
   for (const family::Member* member = family::self.first; member; member = member->next) {
     callbacks::BaseCall& base_call = member->base_call();
@@ -100,14 +100,14 @@ bool find_override(FoundOverride& found, const void* self, const void* whole, co
   return false;
 }
 
-Override::~Override() {
+TREEBIND_FLATTEN Override::~Override() {
   loan_.reset();
   Py_DECREF(found_.method);
   Py_DECREF(found_.self);
   threads::leave(found_.visit);
 }
 
-Object Override::operator()(std::initializer_list<Handle> arguments) const {
+TREEBIND_FLATTEN Object Override::operator()(std::initializer_list<Handle> arguments) const {
   return callbacks::call(found_.method, arguments, loan_.emplace(), found_.name);
 }
 

@@ -35,6 +35,8 @@ void require_kept(PyObject* const* arguments, std::size_t count, std::uint32_t s
   for (std::size_t i = 0; i + 1 < count; ++i) lifetimes::require_kept(arguments[i], since);
 }
 
+TREEBIND_COMMON_THUNKS();
+
 PyObject* call_in_registers(const Code& code, PyObject* const* arguments, Frame& frame) {
   using registers::Word;
   static_assert(registers::kWords == 6 && registers::kReals == 4);
@@ -101,7 +103,7 @@ static TREEBIND_INLINE PyObject* attempt(const Overload& overload, PyObject** ar
   threads::start_call(first);
   CallFrame frame(convert);
   PyObject* result = overload.code.invoke(overload.code, arguments, frame);
-  if (!TREEBIND_LIKELY(!callbacks::homeless_count) && result != no_match()) callbacks::house(first, result);
+  if (TREEBIND_UNLIKELY(callbacks::homeless_count) && result != no_match()) callbacks::house(first, result);
   if (TREEBIND_LIKELY(!overload.has_ties && !parked::count) || result == no_match()) return result;
   if (!overload.has_ties || !result) return parked::unless_raised(result);
   auto owner = py::reinterpret_steal<py::object>(result);
@@ -243,7 +245,8 @@ TREEBIND_NOINLINE static PyObject* construct_from(const Function& function, PyOb
 TREEBIND_NOINLINE static PyObject* construct(const Function& function, PyObject* const* given, std::size_t flagged_count,
                                              PyObject* names) {
   PyTypeObject* type = function.type->type;
-  if (type->tp_init != initialise_as_bound || type->tp_new != usual.make || Py_TYPE(type)->tp_call != usual.call) {
+  if (TREEBIND_UNLIKELY(type->tp_init != initialise_as_bound || type->tp_new != usual.make ||
+                        Py_TYPE(type)->tp_call != usual.call)) {
     type->tp_vectorcall = nullptr;
     return PyObject_Vectorcall(function.scope, given, flagged_count, names);
   }
@@ -257,7 +260,7 @@ TREEBIND_NOINLINE static PyObject* construct(const Function& function, PyObject*
     for (std::size_t i = 0; i < bare->count; ++i) slots[i + 1] = bare->parameters[i].fallback;
     none = attempt(*bare, slots, !function.first.next, self.ptr());
   }
-  if (none == no_match()) none = construct_from(function, self.ptr(), place, given, count, names);
+  if (TREEBIND_UNLIKELY(none == no_match())) none = construct_from(function, self.ptr(), place, given, count, names);
   if (!none) return nullptr;
   Py_DECREF(none);
   return self.release().ptr();
@@ -384,24 +387,25 @@ static py::object make_callable(py::handle scope, Function& function) {
 }
 
 static Function* last_function = nullptr;
-static Overload* last_overload = nullptr;
+static Overload *last_overload = nullptr, *last_setter = nullptr;
 
-void add(EntryPoint entry_point, Handle scope, const char* name, Role role, const Shape& shape, Erased target,
-         const char* text, const char* parameters, const char* doc) {
+Added add(EntryPoint entry_point, Handle scope, const char* name, Role role, Target target, const char* text,
+          const char* parameters, const char* doc) {
   Function& function = *(last_function = *entry_point.home = new Function);
   function.role = role;
   function.scope = scope;
   function.method = {name, reinterpret_cast<PyCFunction>(reinterpret_cast<Erased>(entry_point.entry)),
                      METH_FASTCALL | METH_KEYWORDS, nullptr};
-  add_overload(shape, target, text, parameters, doc);
+  add_overload(target, text, parameters, doc);
   put(scope, name, make_callable(scope.ptr(), function));
   if (role == Role::kConstructor && !std::strcmp(name, "__init__") && instances::class_in(function.type)) {
     construct_directly(function.type->type, entry_point.entry);
   }
+  return {};
 }
 
-TREEBIND_COLD void add_overload(const Shape& shape, Erased target, const char* text, const char* parameters,
-                                const char* doc) {
+TREEBIND_COLD Added add_overload(Target target, const char* text, const char* parameters, const char* doc) {
+  const Shape& shape = *target.shape;
   Function& function = *last_function;
   Overload* overload = &function.first;
   int index = 0;
@@ -409,7 +413,7 @@ TREEBIND_COLD void add_overload(const Shape& shape, Erased target, const char* t
     if (!overload->next) overload->next = new Overload;
   }
   last_overload = overload;
-  overload->code = {shape.invoke, target, shape.expected, shape.arity,
+  overload->code = {shape.invoke, target.function, shape.expected, shape.arity,
                     missing_symbol(function.scope, function.method.ml_name, index)};
   overload->name = index ? function.first.name : lifetimes::call_name(function.scope, function.method.ml_name);
   overload->arity = shape.arity;
@@ -422,6 +426,7 @@ TREEBIND_COLD void add_overload(const Shape& shape, Erased target, const char* t
     function.bare = overload;
   }
   write_doc(function);
+  return {};
 }
 
 void Added::defaults(std::initializer_list<PyObject*> values) const {
@@ -432,7 +437,9 @@ void Added::defaults(std::initializer_list<PyObject*> values) const {
   write_doc(*last_function);
 }
 
-void add_ties(const Ties& ties) { set_ties(*last_overload, ties); }
+void add_ties(const Ties& ties) { set_ties(*last_overload, Ties(ties).with(last_overload->ties.flags)); }
+
+void add_setter_ties(const Ties& ties) { set_ties(*last_setter, ties); }
 
 struct Property {
   Overload get, set;
@@ -467,15 +474,16 @@ static int set_property(PyObject* self, PyObject* value, void* property) {
   return result ? 0 : -1;
 }
 
-static void add_property(py::handle scope, const char* name, bool is_static, const char* doc,
-                                    const Accessor& get, const Accessor& set, const char* accepts) {
+static void add_property(py::handle scope, const char* name, bool is_static, const char* doc, Target get, Target set,
+                         const char* accepts) {
   auto* property = new Property;
-  for (const auto& [overload, accessor] : {std::pair{&property->get, &get}, std::pair{&property->set, &set}}) {
-    if (const Shape* shape = accessor->shape) overload->code = {shape->invoke, accessor->target, shape->expected, shape->arity};
+  last_overload = &property->get, last_setter = &property->set;
+  for (const auto& [overload, target] : {std::pair{&property->get, get}, std::pair{&property->set, set}}) {
+    if (const Shape* shape = target.shape) overload->code = {shape->invoke, target.function, shape->expected, shape->arity};
     overload->text = accepts;
     overload->arity = overload->code.arity;
     overload->code.missing = missing_symbol(scope, name);
-    set_ties(*overload, Ties(accessor->ties).with(accessor == &get ? Ties::kReads : 0));
+    set_ties(*overload, ties().with(overload == &property->get ? Ties::kReads : 0));
   }
   if (set.shape) property->set.name = lifetimes::call_name(scope, name, "assigning ", "");
   property->descriptor = {name, get_property, set.shape ? set_property : nullptr, doc, property};
@@ -531,13 +539,13 @@ PyObject* make_function(Handle closure, const Shape& shape, Erased target, std::
 
 }  // namespace direct
 
-void def_property(Handle type, const char* name, const char* doc, const direct::Accessor& get,
-                  const direct::Accessor& set, const char* accepts) {
+void def_property(Handle type, const char* name, const char* doc, direct::Target get, direct::Target set,
+                  const char* accepts) {
   direct::add_property(type, name, false, doc, get, set, accepts);
 }
 
-void def_variable(Handle scope, const char* name, const char* doc, const direct::Accessor& get,
-                  const direct::Accessor& set, const char* accepts) {
+void def_variable(Handle scope, const char* name, const char* doc, direct::Target get, direct::Target set,
+                  const char* accepts) {
   direct::add_property(scope, name, true, doc, get, set, accepts);
 }
 

@@ -70,7 +70,7 @@ static void translate(std::exception_ptr thrown) {
 
 void start() { py::register_local_exception_translator(translate); }
 
-void throw_pending() {
+TREEBIND_NOINLINE void throw_pending() {
   py::error_already_set error;
   for (auto binding = bindings().rbegin(); binding != bindings().rend(); ++binding) {
     if (!binding->make || !error.matches(binding->type)) continue;

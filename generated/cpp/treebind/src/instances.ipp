@@ -21,7 +21,7 @@ static_assert(sizeof(py::smart_holder) > py::detail::instance_simple_holder_in_p
               "`value_at_hand` counts on the holder never fitting the simple layout");
 
 TREEBIND_INLINE py::smart_holder& empty_holder(Slot& slot) {
-  if (slot.holder_constructed()) slot.holder<py::smart_holder>().~smart_holder();
+  if (TREEBIND_UNLIKELY(slot.holder_constructed())) slot.holder<py::smart_holder>().~smart_holder();
   auto* holder = new (&slot.holder<py::smart_holder>()) py::smart_holder;
   slot.set_holder_constructed();
   holder->is_populated = true;
@@ -50,7 +50,7 @@ void hold_shared(Slot& slot, const std::shared_ptr<const void>& owner) {
 }
 
 // Gives the value a holder. `base` is the same object as another class, which deletes it if its own cannot.
-void hold(Slot& slot, const Class& type, const Class* base = nullptr, void* as_base = nullptr) {
+TREEBIND_NOINLINE void hold(Slot& slot, const Class& type, const Class* base = nullptr, void* as_base = nullptr) {
   void* value = slot.value_ptr();
   if (const std::shared_ptr<void> owner = type.share ? type.share(value, nullptr) : nullptr) {
     slot.inst->owned = true;
@@ -74,7 +74,7 @@ void hold(Slot& slot, const Class& type, const Class* base = nullptr, void* as_b
 
 // `hold`, for a value that has just been made.
 TREEBIND_INLINE void hold_new(Slot& slot, const Class& type) {
-  if (type.remains && type.remains->can_hold(slot.value_ptr())) return type.remains->hold(empty_holder(slot));
+  if (TREEBIND_LIKELY(type.remains && type.remains->can_hold(slot.value_ptr()))) return type.remains->hold(empty_holder(slot));
   hold(slot, type);
 }
 
@@ -339,10 +339,11 @@ void settle(Place* place, void* value, bool is_trampoline, void (*destroy)(void*
   if (threads::are_underway()) threads::finish_turn();
   instances::Slot& slot = slot_at(place);
   slot.value_ptr() = value;
-  if (is_trampoline) slot.inst->is_alias = true;
+  if (TREEBIND_UNLIKELY(is_trampoline)) slot.inst->is_alias = true;
   instances::Addresses::add(slot);
   const Class& type = *instances::class_in(slot.type);
-  if (!destroy) return slot.inst->owned ? instances::hold_new(slot, type) : instances::hold(slot, type);
+  if (TREEBIND_LIKELY(!destroy && slot.inst->owned)) return instances::hold_new(slot, type);
+  if (!destroy) return instances::hold(slot, type);
   instances::hold_alone(slot, value, destroy);
   slot.holder<py::smart_holder>().vptr_is_using_std_default_delete = false;
 }
@@ -370,13 +371,14 @@ void raise_unconstructible(Place* place, bool is_abstract) {
 // What pybind11 does for an instance of exactly this class with no ties, without its look-ups.
 static TREEBIND_INLINE bool deallocate_simple(PyObject* self, const Class& type) {
   auto* instance = reinterpret_cast<py::detail::instance*>(self);
-  if (Py_TYPE(self) != type.type || instance->has_patients || instance->weakrefs) return false;
-  if (instance->simple_layout || !instances::Shells::suit(type.type)) return false;
+  if (TREEBIND_UNLIKELY(Py_TYPE(self) != type.type || instance->has_patients || instance->weakrefs)) return false;
+  if (TREEBIND_UNLIKELY(instance->simple_layout || !instances::Shells::suit(type.type))) return false;
   instances::Slot slot(instance, instances::info_of(type), 0, 0);
-  if (!slot.value_ptr() || !slot.holder_constructed() || !slot.instance_registered()) return false;
+  if (TREEBIND_UNLIKELY(!slot.value_ptr() || !slot.holder_constructed() || !slot.instance_registered())) return false;
   auto& state = *reinterpret_cast<lifetimes::State*>(slot.vh + instances::kStateAt);
   lifetimes::State* const parent = state.parent.lender;
-  if (state.extras || state.route || (parent && (Py_REFCNT(parent->self) == 1 || instance->owned))) return false;
+  const bool ends_parent = parent && (Py_REFCNT(parent->self) == 1 || instance->owned);
+  if (TREEBIND_UNLIKELY(state.extras || state.route || ends_parent)) return false;
   if (parent) lifetimes::remove(state.parent), Py_DECREF(parent->self);
   instances::Addresses::remove(slot);
   auto& holder = slot.holder<py::smart_holder>();
@@ -401,7 +403,7 @@ static TREEBIND_NOINLINE void deallocate_slowly(PyObject* self, const Class& typ
   Py_TRASHCAN_END;
 }
 
-void deallocate_as(PyObject* self, const Class& type) {
+TREEBIND_FLATTEN void deallocate_as(PyObject* self, const Class& type) {
   PyObject_GC_UnTrack(self);
   if (!deallocate_simple(self, type)) deallocate_slowly(self, type);
 }

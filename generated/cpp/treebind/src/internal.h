@@ -71,8 +71,8 @@ void initialise(py::detail::instance* instance, const void* holder);
 
 // Null for a class that an unrelated module or hand-written code registered. No class here has pybind11's buffer
 // support, so its pointer for that is free.
-inline const Class* class_in(const Info* info) {
-  const bool is_ours = info->init_instance == initialise || family::is_of_relative(info);
+TREEBIND_INLINE const Class* class_in(const Info* info) {
+  const bool is_ours = TREEBIND_LIKELY(info->init_instance == initialise) || family::is_of_relative(info);
   return is_ours ? static_cast<const Class*>(info->get_buffer_data) : nullptr;
 }
 

@@ -74,7 +74,7 @@ void claim_lent(State& holder, const Binding& binding, bool removes) {
   }
 }
 
-void Loan::add(std::initializer_list<Handle> arguments, const char* borrower) {
+TREEBIND_NOINLINE void Loan::add(std::initializer_list<Handle> arguments, const char* borrower) {
   borrower_ = borrower;
   for (const Handle argument : arguments) {
     for_each_item(argument, [&](PyObject* item) {
@@ -88,7 +88,7 @@ void Loan::add(std::initializer_list<Handle> arguments, const char* borrower) {
   }
 }
 
-void Loan::take_back() {
+TREEBIND_NOINLINE void Loan::take_back() {
   const py::error_scope pending;
   std::vector<Lent>& all = all_lent();
   // Ending one may run Python code, which may open and close other loans.

@@ -15,7 +15,7 @@ class Remains {
   TREEBIND_INLINE void keep(py::smart_holder& holder, const Class& type) {
     if (type.spare_storage || !holder.vptr_is_using_std_default_delete || !is_only_pointer(holder.vptr)) return;
     auto* deleter = std::get_deleter<py::memory::guarded_delete>(holder.vptr);
-    if (!deleter || !deleter->armed_flag || deleter->del_ptr != type.destroy) return;
+    if (TREEBIND_UNLIKELY(!deleter || !deleter->armed_flag || deleter->del_ptr != type.destroy)) return;
     (deleter_ = deleter)->armed_flag = false;
     block_.swap(holder.vptr);
 #if defined(__SANITIZE_ADDRESS__)

@@ -1,4 +1,4 @@
-// The parts of the runtime that stand on pybind11. They are one unit, since each that reads pybind11 costs seconds.
+// The parts of the runtime that every module needs. They are one unit, since each costs seconds in headers alone.
 #include "treebind/tested_pybind11.h"
 
 // The parts.
@@ -18,6 +18,7 @@
 #include "error_codes.ipp"
 #include "errors.ipp"
 #include "family.ipp"
+#include "fields.ipp"
 #include "files.ipp"
 #include "held_callables.ipp"
 #include "instances.ipp"
@@ -28,7 +29,9 @@
 #include "numbers.ipp"
 #include "parked.ipp"
 #include "plain.ipp"
+#include "pointers.ipp"
 #include "retaining.ipp"
+#include "rows.ipp"
 #include "scopes.ipp"
 #include "text.ipp"
 #include "threads.ipp"

@@ -22,7 +22,7 @@ class Shells {
 
   // An instance of exactly one of this module's classes, as pybind11's `__new__` would make it, without its look-ups.
   static TREEBIND_INLINE Slot take(const Info* info, bool owned) {
-    const bool is_reused = count_ && suit(info->type);
+    const bool is_reused = TREEBIND_LIKELY(count_ && suit(info->type));
     py::detail::instance* instance = is_reused ? kept_[--count_] : allocate(info->type);
     if (is_reused) {
       set_readable(instance, true);
@@ -42,7 +42,7 @@ class Shells {
 
   // For a dead instance that is not tracked, and has no holder, patients or weak references.
   static TREEBIND_INLINE void give_back(py::detail::instance* instance) {
-    if (count_ == kMostKept) {
+    if (TREEBIND_UNLIKELY(count_ == kMostKept)) {
       PyMem_Free(instance->nonsimple.values_and_holders);
       return PyObject_GC_Del(instance);
     }

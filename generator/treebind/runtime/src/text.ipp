@@ -61,7 +61,7 @@ bool load_utf8(PyObject* text, Units& units) {
   return units.data || load_bytes(lasting_escaped_bytes(text), units);
 }
 
-bool load_string(PyObject* source, std::string& value) {
+TREEBIND_FLATTEN bool load_string(PyObject* source, std::string& value) {
   Units units;
   Object escaped;
   if (PyUnicode_Check(source)) {
@@ -85,7 +85,7 @@ bool load_units(PyObject* source, std::size_t width, bool takes_bytes, Frame& fr
   return true;
 }
 
-PyObject* cast_units(const void* data, std::size_t size, std::size_t width) {
+TREEBIND_FLATTEN PyObject* cast_units(const void* data, std::size_t size, std::size_t width) {
   const auto* first = static_cast<const char*>(data);
   const auto bytes = static_cast<Py_ssize_t>(size * width);
   if (width == 1) {

@@ -150,7 +150,7 @@ bool must_wait(const Waiter& waiter) {
   return std::any_of(turns.begin(), turns.end(), [&](Turn* turn) { return is_in_the_way(*turn, waiter); });
 }
 
-void call_waiters() {
+TREEBIND_NOINLINE void call_waiters() {
   for (Waiter* waiter : lists().waiters) {
     if (waiter->is_called || must_wait(*waiter)) continue;
     waiter->is_called = true;
@@ -159,13 +159,13 @@ void call_waiters() {
 }
 
 // Without this, a thread that calls in a loop would have its next turn before any waiter had the GIL.
-void give_way() {
+TREEBIND_NOINLINE void give_way() {
   const std::vector<Waiter*>& waiters = lists().waiters;
   while (!is_exiting && std::any_of(waiters.begin(), waiters.end(), [](Waiter* each) { return each->is_called; })) nap();
 }
 
 // False if a signal's handler has raised.
-bool wait(const void* object, bool is_interruptible, const void* site = nullptr) {
+TREEBIND_NOINLINE bool wait(const void* object, bool is_interruptible, const void* site = nullptr) {
   if (lists().turns.empty()) return true;
   for (Waiter waiter{object, PyThread_get_thread_ident(), is_visitor, site}; must_wait(waiter);) {
     if (!(waiter.bell = PyThread_allocate_lock())) {

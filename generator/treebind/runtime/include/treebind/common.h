@@ -32,8 +32,9 @@
 #define TREEBIND_KEEP
 #define TREEBIND_LIKELY(condition) (condition)
 #endif
+#define TREEBIND_UNLIKELY(condition) (!TREEBIND_LIKELY(!(condition)))
 
-// For a trampoline's methods, which only pass a call on. An older GCC would also forget the command line's flags.
+// For what only registers, or passes a call on. An older GCC would also forget the command line's flags.
 #if defined(__GNUC__) && __GNUC__ >= 12 && !defined(__clang__) && !defined(__CUDACC__)
 #define TREEBIND_UNOPTIMISED __attribute__((optimize("O0")))
 #else

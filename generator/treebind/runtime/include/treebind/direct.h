@@ -225,6 +225,24 @@ struct Thunk<std::index_sequence<Index...>, Result, Parameters...> : Slot<Index,
   }
 };
 
+// The thunks that nearly every module needs are in the library. `kind` is `extern`, or nothing.
+#define TREEBIND_COMMON_THUNKS(kind)                                               \
+  kind template struct Thunk<std::index_sequence<0>, void, AnyInstance*>;          \
+  kind template struct Thunk<std::index_sequence<0>, bool, AnyInstance*>;          \
+  kind template struct Thunk<std::index_sequence<0>, int, AnyInstance*>;           \
+  kind template struct Thunk<std::index_sequence<0>, unsigned, AnyInstance*>;      \
+  kind template struct Thunk<std::index_sequence<0>, long, AnyInstance*>;          \
+  kind template struct Thunk<std::index_sequence<0>, unsigned long, AnyInstance*>; \
+  kind template struct Thunk<std::index_sequence<0>, float, AnyInstance*>;         \
+  kind template struct Thunk<std::index_sequence<0>, double, AnyInstance*>;        \
+  kind template struct Thunk<std::index_sequence<0>, const char*, AnyInstance*>;   \
+  kind template struct Thunk<std::index_sequence<0>, Object, AnyInstance*>;        \
+  kind template struct Thunk<std::index_sequence<0>, AnyInstance*, AnyInstance*>;  \
+  kind template struct Thunk<std::index_sequence<0>, Object, Handle>;              \
+  kind template struct Thunk<std::index_sequence<0>, void, AnyPlace>;              \
+  kind template struct Thunk<std::index_sequence<0, 1>, void, AnyPlace, AnyInstance*>
+TREEBIND_COMMON_THUNKS(extern);
+
 // What all the functions of one signature share.
 struct Shape {
   Invoke invoke;
@@ -243,8 +261,9 @@ struct ShapeOf<Result (*)(Parameters...)> {
   static constexpr Invoke invoke() {
     constexpr std::size_t kWords = (ResultErasure<Result>::kWords + ... + Erasure<Parameters>::kWords);
     constexpr std::size_t kReals = (0 + ... + registers::kIsReal<Parameters>);
-    // A thunk is a little quicker, and few are needed for signatures of one argument.
-    constexpr bool kIsShort = sizeof...(Parameters) <= 1 + kStartsWithPlace<Parameters...>;
+    // A thunk is a little quicker, and few are needed where at most one argument is converted.
+    constexpr std::size_t kAsGiven = (kStartsWithPlace<Parameters...> + ... + std::is_same_v<Parameters, Handle>);
+    constexpr bool kIsShort = sizeof...(Parameters) <= 1 + kAsGiven;
     if constexpr (registers::kAreKnown && !kIsShort && kWords <= registers::kWords && kReals <= registers::kReals) {
       return call_in_registers;
     } else {
@@ -255,6 +274,12 @@ struct ShapeOf<Result (*)(Parameters...)> {
 
   static constexpr Expected kExpected[] = {Erasure<Parameters>::kExpected..., ResultErasure<Result>::kExpected};
   static constexpr Shape kShape{invoke(), kExpected, sizeof...(Parameters)};
+};
+
+// A function with its type erased.
+struct Target {
+  const Shape* shape;
+  Erased function;
 };
 
 struct Function;
@@ -271,99 +296,84 @@ struct EntryPoint {
 
 #if defined(__x86_64__) && defined(__LP64__) && defined(__ELF__) && !defined(__CUDACC__)
 // What the portable form below compiles to. Sparing the optimiser these functions saves 6% of a module's time.
-template <class Lambda>
-TREEBIND_INLINE EntryPoint new_entry_point() {
-  EntryPoint made;
-  asm volatile(
-      ".pushsection .bss\n"
-      ".balign 8\n"
-      "8: .zero 8\n"
-      ".popsection\n"
-      ".pushsection .text.treebind_entries, \"ax\", @progbits\n"
-      ".balign 16\n"
-      "9: endbr64\n"
-      "movq 8b(%%rip), %%r8\n"
-      "jmp treebind_call\n"
-      ".popsection\n"
-      "leaq 9b(%%rip), %0\n"
-      "leaq 8b(%%rip), %1"
-      : "=r"(made.entry), "=r"(made.home));
-  return made;
-}
+#define TREEBIND_ENTRY_POINT(function)                             \
+  __extension__({                                                  \
+    treebind::direct::Entry treebind_entry;                        \
+    treebind::direct::Function** treebind_home;                    \
+    asm volatile(                                                  \
+        ".pushsection .bss\n"                                      \
+        ".balign 8\n"                                              \
+        "8: .zero 8\n"                                             \
+        ".popsection\n"                                            \
+        ".pushsection .text.treebind_entries, \"ax\", @progbits\n" \
+        ".balign 16\n"                                             \
+        "9: endbr64\n"                                             \
+        "movq 8b(%%rip), %%r8\n"                                   \
+        "jmp treebind_call\n"                                      \
+        ".popsection\n"                                            \
+        "leaq 9b(%%rip), %0\n"                                     \
+        "leaq 8b(%%rip), %1"                                       \
+        : "=r"(treebind_entry), "=r"(treebind_home));              \
+    treebind::direct::EntryPoint{treebind_entry, treebind_home};   \
+  })
 #else
-template <class Lambda>
+template <auto kTarget>
 inline Function* function_of = nullptr;
 
-template <class Lambda>
+template <auto kTarget>
 PyObject* enter(PyObject* self, PyObject* const* given, Py_ssize_t count, PyObject* names) {
-  return treebind_call(self, given, count, names, function_of<Lambda>);
+  return treebind_call(self, given, count, names, function_of<kTarget>);
 }
 
-template <class Lambda>
-TREEBIND_INLINE EntryPoint new_entry_point() {
-  return {enter<Lambda>, &function_of<Lambda>};
-}
+#define TREEBIND_ENTRY_POINT(function) \
+  treebind::direct::EntryPoint { treebind::direct::enter<function>, &treebind::direct::function_of<function> }
 #endif
 
-void add(EntryPoint entry_point, Handle scope, const char* name, Role role, const Shape& shape, Erased target,
-         const char* text, const char* parameters, const char* doc);
-void add_overload(const Shape& shape, Erased target, const char* text, const char* parameters, const char* doc);
-
-// These complete the overload that was added last.
+// Completes the overload that was added last.
 struct Added {
   // For the parameters that end in `=`.
   void defaults(std::initializer_list<PyObject*> values) const;
 };
-void add_ties(const Ties& ties);
 
-// One half of a property.
-struct Accessor {
-  const Shape* shape = nullptr;
-  Erased target = nullptr;
-  Ties ties = {};
-};
+// `text` is the signature in messages, and `parameters` their names as in Python: "a, /, b=, *, c=". They are plain
+// strings because a record that is built for each binding is slow to compile.
+Added add(EntryPoint entry_point, Handle scope, const char* name, Role role, Target target, const char* text,
+          const char* parameters = "", const char* doc = nullptr);
+Added add_overload(Target target, const char* text, const char* parameters = "", const char* doc = nullptr);
+
+// Of the overload, or the getter, that was added last.
+void add_ties(const Ties& ties);
+void add_setter_ties(const Ties& ties);
 
 // A Python function that calls `target` with `closure` before its own `count` arguments.
 PyObject* make_function(Handle closure, const Shape& shape, Erased target, std::size_t count);
 
 }  // namespace direct
 
-// `text` is the signature in messages, and `parameters` their names as in Python: "a, /, b=, *, c=". They are plain
-// strings because a record that is built for each binding is slow to compile.
-template <class Lambda>
-TREEBIND_INLINE direct::Added def(Handle scope, const char* name, Role role, Lambda lambda, const char* text,
-                                  const char* parameters = "", const char* doc = nullptr) {
-  constexpr auto kTarget = +lambda;
-  direct::add(direct::new_entry_point<Lambda>(), scope, name, role, direct::ShapeOf<decltype(+lambda)>::kShape,
-              reinterpret_cast<direct::Erased>(kTarget), text, parameters, doc);
-  return {};
-}
+void def_property(Handle type, const char* name, const char* doc, direct::Target get, direct::Target set = {},
+                  const char* accepts = "");
 
-// Another overload of the function that was defined last.
-template <class Pointer>
-TREEBIND_INLINE direct::Added overload(Pointer target, const char* text, const char* parameters = "",
-                                       const char* doc = nullptr) {
-  direct::add_overload(direct::ShapeOf<Pointer>::kShape, reinterpret_cast<direct::Erased>(target), text, parameters,
-                       doc);
-  return {};
-}
-
-template <class Pointer>
-direct::Accessor accessor(Pointer target, Ties ties = {}) {
-  return {&direct::ShapeOf<Pointer>::kShape, reinterpret_cast<direct::Erased>(target), ties};
-}
-
-void def_property(Handle type, const char* name, const char* doc, const direct::Accessor& get,
-                  const direct::Accessor& set = {}, const char* accepts = "");
-
-void def_variable(Handle scope, const char* name, const char* doc, const direct::Accessor& get,
-                  const direct::Accessor& set = {}, const char* accepts = "");
+void def_variable(Handle scope, const char* name, const char* doc, direct::Target get, direct::Target set = {},
+                  const char* accepts = "");
 
 }  // namespace TREEBIND_NAMESPACE
 
-// What the overload that was added last does to lifetimes. As a constant, it costs the optimiser nothing.
-#define TREEBIND_TIES(...)                               \
+// These are macros because a template for each binding would take a tenth of a module's time to compile.
+#define TREEBIND_TARGET(function)                                                                                 \
+  treebind::direct::Target {                                                                                      \
+    &treebind::direct::ShapeOf<decltype(&function)>::kShape, reinterpret_cast<treebind::direct::Erased>(function) \
+  }
+
+#define TREEBIND_DEF(scope, name, role, function, ...) \
+  treebind::direct::add(TREEBIND_ENTRY_POINT(function), scope, name, role, TREEBIND_TARGET(function), __VA_ARGS__)
+
+// Another overload of the function that was defined last.
+#define TREEBIND_OVERLOAD(function, ...) treebind::direct::add_overload(TREEBIND_TARGET(function), __VA_ARGS__)
+
+#define TREEBIND_WITH_CONSTANT(use, ...)                 \
   do {                                                   \
     static constexpr treebind::Ties kTies = __VA_ARGS__; \
-    treebind::direct::add_ties(kTies);                   \
+    use(kTies);                                          \
   } while (false)
+#define TREEBIND_TIES(...) TREEBIND_WITH_CONSTANT(treebind::direct::add_ties, __VA_ARGS__)
+#define TREEBIND_SETTER_TIES(...) TREEBIND_WITH_CONSTANT(treebind::direct::add_setter_ties, __VA_ARGS__)
