@@ -329,393 +329,393 @@ TREEBIND_COLD TREEBIND_UNOPTIMISED void declare_AllocatorHooks() {
       "installs them.", {"allocate", "free", "empty_cache", "set_memory_fraction", "record_stream", "begin_allocate_to_pool", "end_allocate_to_pool", "release_pool"});
 }
 
-static auto bound_backend() { return ::treebind_cuda::backend(); }
-static auto bound_is_available() { return ::treebind_cuda::is_available(); }
-static auto bound_device_count() { return ::treebind_cuda::device_count(); }
-static auto bound_device_count_ensure_non_zero() { return ::treebind_cuda::device_count_ensure_non_zero(); }
-static auto bound_current_device() { return ::treebind_cuda::current_device(); }
-static auto bound_set_device(::treebind_cuda::DeviceIndex device) { ::treebind_cuda::set_device(std::move(device)); }
-static auto bound_exchange_device(::treebind_cuda::DeviceIndex device) { return ::treebind_cuda::exchange_device(std::move(device)); }
-static auto bound_synchronize(std::optional<::treebind_cuda::DeviceIndex> device) { ::treebind_cuda::synchronize(std::move(device)); }
-static auto bound_get_device_properties(std::optional<::treebind_cuda::DeviceIndex> device) { return ::treebind_cuda::get_device_properties(std::move(device)); }
-static auto bound_get_device_name(std::optional<::treebind_cuda::DeviceIndex> device) { return ::treebind_cuda::get_device_name(std::move(device)); }
-static auto bound_get_device_capability(std::optional<::treebind_cuda::DeviceIndex> device) { return ::treebind_cuda::get_device_capability(std::move(device)); }
-static auto bound_get_arch_list() { return ::treebind_cuda::get_arch_list(); }
-static auto bound_driver_version() { return ::treebind_cuda::driver_version(); }
-static auto bound_runtime_version() { return ::treebind_cuda::runtime_version(); }
-static auto bound_can_device_access_peer(::treebind_cuda::DeviceIndex device, ::treebind_cuda::DeviceIndex peer) { return ::treebind_cuda::can_device_access_peer(std::move(device), std::move(peer)); }
-static auto bound_enable_peer_access(::treebind_cuda::DeviceIndex device, ::treebind_cuda::DeviceIndex peer) { tb::without_gil([&]() -> decltype(auto) { return ::treebind_cuda::enable_peer_access(std::move(device), std::move(peer)); }); }
-static auto bound_has_primary_context(::treebind_cuda::DeviceIndex device) { return ::treebind_cuda::has_primary_context(std::move(device)); }
-static auto bound_device_with_primary_context() { return ::treebind_cuda::device_with_primary_context(); }
-static auto bound_mem_get_info(std::optional<::treebind_cuda::DeviceIndex> device) { return ::treebind_cuda::mem_get_info(std::move(device)); }
-static auto bound_set_sync_debug_mode(::treebind_cuda::SyncDebugMode mode) { ::treebind_cuda::set_sync_debug_mode(mode); }
-static auto bound_get_sync_debug_mode() { return ::treebind_cuda::get_sync_debug_mode(); }
+static auto tb_bound_backend() { return ::treebind_cuda::backend(); }
+static auto tb_bound_is_available() { return ::treebind_cuda::is_available(); }
+static auto tb_bound_device_count() { return ::treebind_cuda::device_count(); }
+static auto tb_bound_device_count_ensure_non_zero() { return ::treebind_cuda::device_count_ensure_non_zero(); }
+static auto tb_bound_current_device() { return ::treebind_cuda::current_device(); }
+static auto tb_bound_set_device(::treebind_cuda::DeviceIndex device) { ::treebind_cuda::set_device(std::move(device)); }
+static auto tb_bound_exchange_device(::treebind_cuda::DeviceIndex device) { return ::treebind_cuda::exchange_device(std::move(device)); }
+static auto tb_bound_synchronize(std::optional<::treebind_cuda::DeviceIndex> device) { ::treebind_cuda::synchronize(std::move(device)); }
+static auto tb_bound_get_device_properties(std::optional<::treebind_cuda::DeviceIndex> device) { return ::treebind_cuda::get_device_properties(std::move(device)); }
+static auto tb_bound_get_device_name(std::optional<::treebind_cuda::DeviceIndex> device) { return ::treebind_cuda::get_device_name(std::move(device)); }
+static auto tb_bound_get_device_capability(std::optional<::treebind_cuda::DeviceIndex> device) { return ::treebind_cuda::get_device_capability(std::move(device)); }
+static auto tb_bound_get_arch_list() { return ::treebind_cuda::get_arch_list(); }
+static auto tb_bound_driver_version() { return ::treebind_cuda::driver_version(); }
+static auto tb_bound_runtime_version() { return ::treebind_cuda::runtime_version(); }
+static auto tb_bound_can_device_access_peer(::treebind_cuda::DeviceIndex device, ::treebind_cuda::DeviceIndex peer) { return ::treebind_cuda::can_device_access_peer(std::move(device), std::move(peer)); }
+static auto tb_bound_enable_peer_access(::treebind_cuda::DeviceIndex device, ::treebind_cuda::DeviceIndex peer) { tb::without_gil([&]() -> decltype(auto) { return ::treebind_cuda::enable_peer_access(std::move(device), std::move(peer)); }); }
+static auto tb_bound_has_primary_context(::treebind_cuda::DeviceIndex device) { return ::treebind_cuda::has_primary_context(std::move(device)); }
+static auto tb_bound_device_with_primary_context() { return ::treebind_cuda::device_with_primary_context(); }
+static auto tb_bound_mem_get_info(std::optional<::treebind_cuda::DeviceIndex> device) { return ::treebind_cuda::mem_get_info(std::move(device)); }
+static auto tb_bound_set_sync_debug_mode(::treebind_cuda::SyncDebugMode mode) { ::treebind_cuda::set_sync_debug_mode(mode); }
+static auto tb_bound_get_sync_debug_mode() { return ::treebind_cuda::get_sync_debug_mode(); }
 
 TREEBIND_COLD TREEBIND_UNOPTIMISED void define_treebind_cuda_device_h() {
   [[maybe_unused]] const tb::Handle scope = tb::scope_at("");
-  TREEBIND_DEF(scope, "backend", tb::Role::kFunction, bound_backend,
+  TREEBIND_DEF(scope, "backend", tb::Role::kFunction, tb_bound_backend,
       "() -> str", "",
       "The back end in use: \"cuda\" or \"host\". The first call makes the choice; TREEBIND_CUDA_BACKEND overrides it.");
-  TREEBIND_DEF(scope, "is_available", tb::Role::kFunction, bound_is_available,
+  TREEBIND_DEF(scope, "is_available", tb::Role::kFunction, tb_bound_is_available,
       "() -> bool", "",
       "Whether there is a usable GPU. Never raises, and is false on the host back end.");
-  TREEBIND_DEF(scope, "device_count", tb::Role::kFunction, bound_device_count,
+  TREEBIND_DEF(scope, "device_count", tb::Role::kFunction, tb_bound_device_count,
       "() -> int", "",
       "The number of devices of the back end in use. Never raises: a broken set-up has none.");
-  TREEBIND_DEF(scope, "device_count_ensure_non_zero", tb::Role::kFunction, bound_device_count_ensure_non_zero,
+  TREEBIND_DEF(scope, "device_count_ensure_non_zero", tb::Role::kFunction, tb_bound_device_count_ensure_non_zero,
       "() -> int", "",
       "Like `device_count`, but raises an error that names the cause instead of returning 0.");
-  TREEBIND_DEF(scope, "current_device", tb::Role::kFunction, bound_current_device,
+  TREEBIND_DEF(scope, "current_device", tb::Role::kFunction, tb_bound_current_device,
       "() -> int", "",
       "This thread's device. It follows changes that other libraries make.");
-  TREEBIND_DEF(scope, "set_device", tb::Role::kFunction, bound_set_device,
+  TREEBIND_DEF(scope, "set_device", tb::Role::kFunction, tb_bound_set_device,
       "(device: int | str) -> None", "device",
       "Makes `device` this thread's device.");
-  TREEBIND_DEF(scope, "exchange_device", tb::Role::kFunction, bound_exchange_device,
+  TREEBIND_DEF(scope, "exchange_device", tb::Role::kFunction, tb_bound_exchange_device,
       "(device: int | str) -> int", "device",
       "Makes `device` this thread's device, and returns the previous one.");
-  TREEBIND_DEF(scope, "synchronize", tb::Role::kFunction, bound_synchronize,
+  TREEBIND_DEF(scope, "synchronize", tb::Role::kFunction, tb_bound_synchronize,
       "(device: int | str | None = None) -> None", "device=",
       "Waits for all work and completion handlers on every stream of a device.")
       .defaults({Py_None});
-  TREEBIND_DEF(scope, "get_device_properties", tb::Role::kFunction, bound_get_device_properties,
+  TREEBIND_DEF(scope, "get_device_properties", tb::Role::kFunction, tb_bound_get_device_properties,
       "(device: int | str | None = None) -> DeviceProperties", "device=",
       "Describes a device.")
       .defaults({Py_None});
-  TREEBIND_DEF(scope, "get_device_name", tb::Role::kFunction, bound_get_device_name,
+  TREEBIND_DEF(scope, "get_device_name", tb::Role::kFunction, tb_bound_get_device_name,
       "(device: int | str | None = None) -> str", "device=",
       "The product name of a device.")
       .defaults({Py_None});
-  TREEBIND_DEF(scope, "get_device_capability", tb::Role::kFunction, bound_get_device_capability,
+  TREEBIND_DEF(scope, "get_device_capability", tb::Role::kFunction, tb_bound_get_device_capability,
       "(device: int | str | None = None) -> tuple[int, int]", "device=",
       "The compute capability of a device, as (major, minor).")
       .defaults({Py_None});
-  TREEBIND_DEF(scope, "get_arch_list", tb::Role::kFunction, bound_get_arch_list,
+  TREEBIND_DEF(scope, "get_arch_list", tb::Role::kFunction, tb_bound_get_arch_list,
       "() -> list[str]", "",
       "The architectures that this build has code for, such as \"sm_90\" and \"compute_90\". Empty without CUDA.");
-  TREEBIND_DEF(scope, "driver_version", tb::Role::kFunction, bound_driver_version,
+  TREEBIND_DEF(scope, "driver_version", tb::Role::kFunction, tb_bound_driver_version,
       "() -> int", "",
       "The newest CUDA version that the driver supports, as 1000 * major + 10 * minor. 0 with no driver.");
-  TREEBIND_DEF(scope, "runtime_version", tb::Role::kFunction, bound_runtime_version,
+  TREEBIND_DEF(scope, "runtime_version", tb::Role::kFunction, tb_bound_runtime_version,
       "() -> int", "",
       "The CUDA version of this build, as 1000 * major + 10 * minor. 0 if it has the host back end only.");
-  TREEBIND_DEF(scope, "can_device_access_peer", tb::Role::kFunction, bound_can_device_access_peer,
+  TREEBIND_DEF(scope, "can_device_access_peer", tb::Role::kFunction, tb_bound_can_device_access_peer,
       "(device: int | str, peer: int | str) -> bool", "device, peer",
       "Whether `device` can read and write the memory of `peer`.");
-  TREEBIND_DEF(scope, "enable_peer_access", tb::Role::kFunction, bound_enable_peer_access,
+  TREEBIND_DEF(scope, "enable_peer_access", tb::Role::kFunction, tb_bound_enable_peer_access,
       "(device: int | str, peer: int | str) -> None", "device, peer",
       "Lets `device` read and write all present and future arrays of `peer`.");
-  TREEBIND_DEF(scope, "has_primary_context", tb::Role::kFunction, bound_has_primary_context,
+  TREEBIND_DEF(scope, "has_primary_context", tb::Role::kFunction, tb_bound_has_primary_context,
       "(device: int | str) -> bool", "device",
       "Whether this process has started to use a device. Asking does not start it.");
-  TREEBIND_DEF(scope, "device_with_primary_context", tb::Role::kFunction, bound_device_with_primary_context,
+  TREEBIND_DEF(scope, "device_with_primary_context", tb::Role::kFunction, tb_bound_device_with_primary_context,
       "() -> int | None", "",
       "A device that this process has started to use, preferring the current one.");
-  TREEBIND_DEF(scope, "mem_get_info", tb::Role::kFunction, bound_mem_get_info,
+  TREEBIND_DEF(scope, "mem_get_info", tb::Role::kFunction, tb_bound_mem_get_info,
       "(device: int | str | None = None) -> tuple[int, int]", "device=",
       "The free and total bytes of a device, as the driver counts them.")
       .defaults({Py_None});
-  TREEBIND_DEF(scope, "set_sync_debug_mode", tb::Role::kFunction, bound_set_sync_debug_mode,
+  TREEBIND_DEF(scope, "set_sync_debug_mode", tb::Role::kFunction, tb_bound_set_sync_debug_mode,
       "(mode: Literal[\"off\", \"warn\", \"error\"]) -> None", "mode",
       "Makes every call that waits for the device warn or raise, to find accidental synchronisation.");
-  TREEBIND_DEF(scope, "get_sync_debug_mode", tb::Role::kFunction, bound_get_sync_debug_mode,
+  TREEBIND_DEF(scope, "get_sync_debug_mode", tb::Role::kFunction, tb_bound_get_sync_debug_mode,
       "() -> Literal[\"off\", \"warn\", \"error\"]", "",
       "The mode last given to `set_sync_debug_mode`.");
 }
 
-static auto bound_current_stream(std::optional<::treebind_cuda::DeviceIndex> device) { return tb::reused(::treebind_cuda::current_stream(std::move(device)), [] { }); }
-static auto bound_default_stream(std::optional<::treebind_cuda::DeviceIndex> device) { return ::treebind_cuda::default_stream(std::move(device)); }
-static auto bound_ExternalStream(const ::treebind_cuda::ForeignStream& stream, std::optional<::treebind_cuda::DeviceIndex> device) { return ::treebind_cuda::external_stream(stream, std::move(device)); }
-static auto bound_stream(const std::optional<::treebind_cuda::Stream>& stream) { return ::treebind_cuda::stream_or_current(stream); }
-static auto bound_set_stream(const ::treebind_cuda::Stream& stream) { ::treebind_cuda::set_stream(stream); }
-static auto bound_is_current_stream_capturing() { return ::treebind_cuda::is_current_stream_capturing(); }
+static auto tb_bound_current_stream(std::optional<::treebind_cuda::DeviceIndex> device) { return tb::reused(::treebind_cuda::current_stream(std::move(device)), [] { }); }
+static auto tb_bound_default_stream(std::optional<::treebind_cuda::DeviceIndex> device) { return ::treebind_cuda::default_stream(std::move(device)); }
+static auto tb_bound_ExternalStream(const ::treebind_cuda::ForeignStream& stream, std::optional<::treebind_cuda::DeviceIndex> device) { return ::treebind_cuda::external_stream(stream, std::move(device)); }
+static auto tb_bound_stream(const std::optional<::treebind_cuda::Stream>& stream) { return ::treebind_cuda::stream_or_current(stream); }
+static auto tb_bound_set_stream(const ::treebind_cuda::Stream& stream) { ::treebind_cuda::set_stream(stream); }
+static auto tb_bound_is_current_stream_capturing() { return ::treebind_cuda::is_current_stream_capturing(); }
 
 TREEBIND_COLD TREEBIND_UNOPTIMISED void define_treebind_cuda_stream_h() {
   [[maybe_unused]] const tb::Handle scope = tb::scope_at("");
-  TREEBIND_DEF(scope, "current_stream", tb::Role::kFunction, bound_current_stream,
+  TREEBIND_DEF(scope, "current_stream", tb::Role::kFunction, tb_bound_current_stream,
       "(device: int | str | None = None) -> Stream", "device=",
       "This thread's stream on a device.")
       .defaults({Py_None});
-  TREEBIND_DEF(scope, "default_stream", tb::Role::kFunction, bound_default_stream,
+  TREEBIND_DEF(scope, "default_stream", tb::Role::kFunction, tb_bound_default_stream,
       "(device: int | str | None = None) -> Stream", "device=",
       "The stream that is current until another is chosen: CUDA's legacy default stream.")
       .defaults({Py_None});
-  TREEBIND_DEF(scope, "ExternalStream", tb::Role::kFunction, bound_ExternalStream,
+  TREEBIND_DEF(scope, "ExternalStream", tb::Role::kFunction, tb_bound_ExternalStream,
       "(stream: object, device: int | str | None = None) -> Stream", "stream, device=",
       "Wraps another library's stream, like `Stream.from_handle`.")
       .defaults({Py_None});
-  TREEBIND_DEF(scope, "stream", tb::Role::kFunction, bound_stream,
+  TREEBIND_DEF(scope, "stream", tb::Role::kFunction, tb_bound_stream,
       "(stream: Stream | None) -> Stream", "stream",
       "Returns its argument, for PyTorch's spelling `with stream(s):`. None stands for the current stream.");
-  TREEBIND_DEF(scope, "set_stream", tb::Role::kFunction, bound_set_stream,
+  TREEBIND_DEF(scope, "set_stream", tb::Role::kFunction, tb_bound_set_stream,
       "(stream: Stream) -> None", "stream",
       "Makes `stream`, and its device, current in this thread.");
-  TREEBIND_DEF(scope, "is_current_stream_capturing", tb::Role::kFunction, bound_is_current_stream_capturing,
+  TREEBIND_DEF(scope, "is_current_stream_capturing", tb::Role::kFunction, tb_bound_is_current_stream_capturing,
       "() -> bool", "",
       "Whether the current stream is part of a graph capture.");
 }
 
-static auto bound_empty(::treebind_cuda::Shape shape, ::treebind_cuda::DType dtype, std::optional<::treebind_cuda::DeviceIndex> device, tb::Bool pin_memory) { return ::treebind_cuda::empty(std::move(shape), std::move(dtype), std::move(device), pin_memory.value); }
-static auto bound_alloc(int64_t nbytes) { return ::treebind_cuda::alloc(nbytes); }
-static auto bound_from_numpy(const ::treebind_cuda::ArrayView& source, std::optional<::treebind_cuda::DeviceIndex> device) { return tb::without_gil([&]() -> decltype(auto) { return ::treebind_cuda::from_numpy(source, std::move(device)); }); }
-static auto bound_from_dlpack(const ::treebind_cuda::ArrayView& source) { return ::treebind_cuda::from_dlpack(source); }
+static auto tb_bound_empty(::treebind_cuda::Shape shape, ::treebind_cuda::DType dtype, std::optional<::treebind_cuda::DeviceIndex> device, tb::Bool pin_memory) { return ::treebind_cuda::empty(std::move(shape), std::move(dtype), std::move(device), pin_memory.value); }
+static auto tb_bound_alloc(int64_t nbytes) { return ::treebind_cuda::alloc(nbytes); }
+static auto tb_bound_from_numpy(const ::treebind_cuda::ArrayView& source, std::optional<::treebind_cuda::DeviceIndex> device) { return tb::without_gil([&]() -> decltype(auto) { return ::treebind_cuda::from_numpy(source, std::move(device)); }); }
+static auto tb_bound_from_dlpack(const ::treebind_cuda::ArrayView& source) { return ::treebind_cuda::from_dlpack(source); }
 
 TREEBIND_COLD TREEBIND_UNOPTIMISED void define_treebind_cuda_array_h() {
   [[maybe_unused]] const tb::Handle scope = tb::scope_at("");
-  TREEBIND_DEF(scope, "empty", tb::Role::kFunction, bound_empty,
+  TREEBIND_DEF(scope, "empty", tb::Role::kFunction, tb_bound_empty,
       "(shape: int | collections.abc.Sequence[int], dtype: str | type | numpy.dtype[numpy.generic] = \"float32\", device: int | str | None = None, pin_memory: bool = False) -> Array", "shape, dtype=, device=, pin_memory=",
       "Allocates an uninitialised array for the current stream of `device`, or in pinned host memory.")
       .defaults({tb::value(::treebind_cuda::DType::float32), Py_None, tb::value(false)});
-  TREEBIND_DEF(scope, "alloc", tb::Role::kFunction, bound_alloc,
+  TREEBIND_DEF(scope, "alloc", tb::Role::kFunction, tb_bound_alloc,
       "(nbytes: int) -> Array", "nbytes",
       "Allocates `nbytes` uninitialised bytes, as a uint8 array, for the current stream.");
-  TREEBIND_DEF(scope, "from_numpy", tb::Role::kFunction, bound_from_numpy,
+  TREEBIND_DEF(scope, "from_numpy", tb::Role::kFunction, tb_bound_from_numpy,
       "(source: Tensor, device: int | str | None = None) -> Array", "source, device=",
       "Copies a NumPy array, or any other in host memory, to a device.")
       .defaults({Py_None});
-  TREEBIND_DEF(scope, "from_dlpack", tb::Role::kFunction, bound_from_dlpack,
+  TREEBIND_DEF(scope, "from_dlpack", tb::Role::kFunction, tb_bound_from_dlpack,
       "(source: Tensor) -> Array", "source",
       "Wraps another library's C-contiguous device array without copying it, and keeps it alive.");
 }
 
-static auto bound_use_mem_pool(const ::treebind_cuda::MemPool& pool) { return ::treebind_cuda::use_mem_pool(pool); }
-static auto bound_memory_stats(std::optional<::treebind_cuda::DeviceIndex> device) { return ::treebind_cuda::memory_stats(std::move(device)); }
-static auto bound_memory_summary(std::optional<::treebind_cuda::DeviceIndex> device) { return ::treebind_cuda::memory_summary(std::move(device)); }
-static auto bound_memory_allocated(std::optional<::treebind_cuda::DeviceIndex> device) { return ::treebind_cuda::memory_allocated(std::move(device)); }
-static auto bound_max_memory_allocated(std::optional<::treebind_cuda::DeviceIndex> device) { return ::treebind_cuda::max_memory_allocated(std::move(device)); }
-static auto bound_memory_reserved(std::optional<::treebind_cuda::DeviceIndex> device) { return ::treebind_cuda::memory_reserved(std::move(device)); }
-static auto bound_max_memory_reserved(std::optional<::treebind_cuda::DeviceIndex> device) { return ::treebind_cuda::max_memory_reserved(std::move(device)); }
-static auto bound_reset_peak_memory_stats(std::optional<::treebind_cuda::DeviceIndex> device) { ::treebind_cuda::reset_peak_memory_stats(std::move(device)); }
-static auto bound_reset_accumulated_memory_stats(std::optional<::treebind_cuda::DeviceIndex> device) { ::treebind_cuda::reset_accumulated_memory_stats(std::move(device)); }
-static auto bound_empty_cache() { tb::without_gil([&]() -> decltype(auto) { return ::treebind_cuda::empty_cache(); }); }
-static auto bound_set_memory_limit(std::optional<int64_t> nbytes, std::optional<::treebind_cuda::DeviceIndex> device) { ::treebind_cuda::set_memory_limit(std::move(nbytes), std::move(device)); }
-static auto bound_get_memory_limit(std::optional<::treebind_cuda::DeviceIndex> device) { return ::treebind_cuda::get_memory_limit(std::move(device)); }
-static auto bound_set_per_process_memory_fraction(double fraction, std::optional<::treebind_cuda::DeviceIndex> device) { ::treebind_cuda::set_per_process_memory_fraction(fraction, std::move(device)); }
-static auto bound_get_per_process_memory_fraction(std::optional<::treebind_cuda::DeviceIndex> device) { return ::treebind_cuda::get_per_process_memory_fraction(std::move(device)); }
-static auto bound_set_allocator_settings(const std::string& settings) { ::treebind_cuda::set_allocator_settings(settings); }
-static auto bound_caching_allocator_alloc(int64_t size, std::optional<::treebind_cuda::DeviceIndex> device, const std::optional<::treebind_cuda::Stream>& stream) { return ::treebind_cuda::caching_allocator_alloc(size, std::move(device), stream); }
-static auto bound_caching_allocator_delete(uintptr_t address) { ::treebind_cuda::caching_allocator_delete(address); }
-static auto bound_caching_allocator_record_stream(uintptr_t address, const ::treebind_cuda::Stream& stream) { ::treebind_cuda::caching_allocator_record_stream(address, stream); }
-static auto bound_attach_out_of_memory_observer(std::function<void(int, size_t, size_t, size_t)> observer) { return ::treebind_cuda::attach_out_of_memory_observer(std::move(observer)); }
-static auto bound_detach_out_of_memory_observer(int key) { ::treebind_cuda::detach_out_of_memory_observer(key); }
-static auto bound_host_memory_stats() { return ::treebind_cuda::host_memory_stats(); }
-static auto bound_reset_peak_host_memory_stats() { ::treebind_cuda::reset_peak_host_memory_stats(); }
-static auto bound_empty_host_cache() { tb::without_gil([&]() -> decltype(auto) { return ::treebind_cuda::empty_host_cache(); }); }
+static auto tb_bound_use_mem_pool(const ::treebind_cuda::MemPool& pool) { return ::treebind_cuda::use_mem_pool(pool); }
+static auto tb_bound_memory_stats(std::optional<::treebind_cuda::DeviceIndex> device) { return ::treebind_cuda::memory_stats(std::move(device)); }
+static auto tb_bound_memory_summary(std::optional<::treebind_cuda::DeviceIndex> device) { return ::treebind_cuda::memory_summary(std::move(device)); }
+static auto tb_bound_memory_allocated(std::optional<::treebind_cuda::DeviceIndex> device) { return ::treebind_cuda::memory_allocated(std::move(device)); }
+static auto tb_bound_max_memory_allocated(std::optional<::treebind_cuda::DeviceIndex> device) { return ::treebind_cuda::max_memory_allocated(std::move(device)); }
+static auto tb_bound_memory_reserved(std::optional<::treebind_cuda::DeviceIndex> device) { return ::treebind_cuda::memory_reserved(std::move(device)); }
+static auto tb_bound_max_memory_reserved(std::optional<::treebind_cuda::DeviceIndex> device) { return ::treebind_cuda::max_memory_reserved(std::move(device)); }
+static auto tb_bound_reset_peak_memory_stats(std::optional<::treebind_cuda::DeviceIndex> device) { ::treebind_cuda::reset_peak_memory_stats(std::move(device)); }
+static auto tb_bound_reset_accumulated_memory_stats(std::optional<::treebind_cuda::DeviceIndex> device) { ::treebind_cuda::reset_accumulated_memory_stats(std::move(device)); }
+static auto tb_bound_empty_cache() { tb::without_gil([&]() -> decltype(auto) { return ::treebind_cuda::empty_cache(); }); }
+static auto tb_bound_set_memory_limit(std::optional<int64_t> nbytes, std::optional<::treebind_cuda::DeviceIndex> device) { ::treebind_cuda::set_memory_limit(std::move(nbytes), std::move(device)); }
+static auto tb_bound_get_memory_limit(std::optional<::treebind_cuda::DeviceIndex> device) { return ::treebind_cuda::get_memory_limit(std::move(device)); }
+static auto tb_bound_set_per_process_memory_fraction(double fraction, std::optional<::treebind_cuda::DeviceIndex> device) { ::treebind_cuda::set_per_process_memory_fraction(fraction, std::move(device)); }
+static auto tb_bound_get_per_process_memory_fraction(std::optional<::treebind_cuda::DeviceIndex> device) { return ::treebind_cuda::get_per_process_memory_fraction(std::move(device)); }
+static auto tb_bound_set_allocator_settings(const std::string& settings) { ::treebind_cuda::set_allocator_settings(settings); }
+static auto tb_bound_caching_allocator_alloc(int64_t size, std::optional<::treebind_cuda::DeviceIndex> device, const std::optional<::treebind_cuda::Stream>& stream) { return ::treebind_cuda::caching_allocator_alloc(size, std::move(device), stream); }
+static auto tb_bound_caching_allocator_delete(uintptr_t address) { ::treebind_cuda::caching_allocator_delete(address); }
+static auto tb_bound_caching_allocator_record_stream(uintptr_t address, const ::treebind_cuda::Stream& stream) { ::treebind_cuda::caching_allocator_record_stream(address, stream); }
+static auto tb_bound_attach_out_of_memory_observer(std::function<void(int, size_t, size_t, size_t)> observer) { return ::treebind_cuda::attach_out_of_memory_observer(std::move(observer)); }
+static auto tb_bound_detach_out_of_memory_observer(int key) { ::treebind_cuda::detach_out_of_memory_observer(key); }
+static auto tb_bound_host_memory_stats() { return ::treebind_cuda::host_memory_stats(); }
+static auto tb_bound_reset_peak_host_memory_stats() { ::treebind_cuda::reset_peak_host_memory_stats(); }
+static auto tb_bound_empty_host_cache() { tb::without_gil([&]() -> decltype(auto) { return ::treebind_cuda::empty_host_cache(); }); }
 
 TREEBIND_COLD TREEBIND_UNOPTIMISED void define_treebind_cuda_memory_h() {
   [[maybe_unused]] const tb::Handle scope = tb::scope_at("");
-  TREEBIND_DEF(scope, "use_mem_pool", tb::Role::kFunction, bound_use_mem_pool,
+  TREEBIND_DEF(scope, "use_mem_pool", tb::Role::kFunction, tb_bound_use_mem_pool,
       "(pool: MemPool) -> MemPool", "pool",
       "Returns its argument, for PyTorch's spelling `with use_mem_pool(pool):`.");
-  TREEBIND_DEF(scope, "memory_stats", tb::Role::kFunction, bound_memory_stats,
+  TREEBIND_DEF(scope, "memory_stats", tb::Role::kFunction, tb_bound_memory_stats,
       "(device: int | str | None = None) -> dict[str, int]", "device=",
       "The allocator's statistics, under the keys of `torch.cuda.memory_stats`.")
       .defaults({Py_None});
-  TREEBIND_DEF(scope, "memory_summary", tb::Role::kFunction, bound_memory_summary,
+  TREEBIND_DEF(scope, "memory_summary", tb::Role::kFunction, tb_bound_memory_summary,
       "(device: int | str | None = None) -> str", "device=",
       "The main statistics as a table.")
       .defaults({Py_None});
-  TREEBIND_DEF(scope, "memory_allocated", tb::Role::kFunction, bound_memory_allocated,
+  TREEBIND_DEF(scope, "memory_allocated", tb::Role::kFunction, tb_bound_memory_allocated,
       "(device: int | str | None = None) -> int", "device=",
       "The bytes of live allocations, after rounding.")
       .defaults({Py_None});
-  TREEBIND_DEF(scope, "max_memory_allocated", tb::Role::kFunction, bound_max_memory_allocated,
+  TREEBIND_DEF(scope, "max_memory_allocated", tb::Role::kFunction, tb_bound_max_memory_allocated,
       "(device: int | str | None = None) -> int", "device=",
       "The peak of `memory_allocated`.")
       .defaults({Py_None});
-  TREEBIND_DEF(scope, "memory_reserved", tb::Role::kFunction, bound_memory_reserved,
+  TREEBIND_DEF(scope, "memory_reserved", tb::Role::kFunction, tb_bound_memory_reserved,
       "(device: int | str | None = None) -> int", "device=",
       "The bytes that the allocator holds, in use or cached.")
       .defaults({Py_None});
-  TREEBIND_DEF(scope, "max_memory_reserved", tb::Role::kFunction, bound_max_memory_reserved,
+  TREEBIND_DEF(scope, "max_memory_reserved", tb::Role::kFunction, tb_bound_max_memory_reserved,
       "(device: int | str | None = None) -> int", "device=",
       "The peak of `memory_reserved`.")
       .defaults({Py_None});
-  TREEBIND_DEF(scope, "reset_peak_memory_stats", tb::Role::kFunction, bound_reset_peak_memory_stats,
+  TREEBIND_DEF(scope, "reset_peak_memory_stats", tb::Role::kFunction, tb_bound_reset_peak_memory_stats,
       "(device: int | str | None = None) -> None", "device=",
       "Sets each peak to its current value.")
       .defaults({Py_None});
-  TREEBIND_DEF(scope, "reset_accumulated_memory_stats", tb::Role::kFunction, bound_reset_accumulated_memory_stats,
+  TREEBIND_DEF(scope, "reset_accumulated_memory_stats", tb::Role::kFunction, tb_bound_reset_accumulated_memory_stats,
       "(device: int | str | None = None) -> None", "device=",
       "Sets the running totals and counters to zero.")
       .defaults({Py_None});
-  TREEBIND_DEF(scope, "empty_cache", tb::Role::kFunction, bound_empty_cache,
+  TREEBIND_DEF(scope, "empty_cache", tb::Role::kFunction, tb_bound_empty_cache,
       "() -> None", "",
       "Waits for queued work, and returns the cached memory of every device to the driver. Live pools keep theirs.");
-  TREEBIND_DEF(scope, "set_memory_limit", tb::Role::kFunction, bound_set_memory_limit,
+  TREEBIND_DEF(scope, "set_memory_limit", tb::Role::kFunction, tb_bound_set_memory_limit,
       "(nbytes: int | None, device: int | str | None = None) -> None", "nbytes, device=",
       "Caps the bytes that the allocator reserves on a device. None removes the cap.")
       .defaults({Py_None});
-  TREEBIND_DEF(scope, "get_memory_limit", tb::Role::kFunction, bound_get_memory_limit,
+  TREEBIND_DEF(scope, "get_memory_limit", tb::Role::kFunction, tb_bound_get_memory_limit,
       "(device: int | str | None = None) -> int | None", "device=",
       "The cap in force, if any.")
       .defaults({Py_None});
-  TREEBIND_DEF(scope, "set_per_process_memory_fraction", tb::Role::kFunction, bound_set_per_process_memory_fraction,
+  TREEBIND_DEF(scope, "set_per_process_memory_fraction", tb::Role::kFunction, tb_bound_set_per_process_memory_fraction,
       "(fraction: float, device: int | str | None = None) -> None", "fraction, device=",
       "Sets the cap to a share, from 0 to 1, of the device's memory.")
       .defaults({Py_None});
-  TREEBIND_DEF(scope, "get_per_process_memory_fraction", tb::Role::kFunction, bound_get_per_process_memory_fraction,
+  TREEBIND_DEF(scope, "get_per_process_memory_fraction", tb::Role::kFunction, tb_bound_get_per_process_memory_fraction,
       "(device: int | str | None = None) -> float", "device=",
       "The cap as a share of the device's memory.")
       .defaults({Py_None});
-  TREEBIND_DEF(scope, "set_allocator_settings", tb::Role::kFunction, bound_set_allocator_settings,
+  TREEBIND_DEF(scope, "set_allocator_settings", tb::Role::kFunction, tb_bound_set_allocator_settings,
       "(settings: str | bytes) -> None", "settings",
       "Changes the named settings for later allocations, in the syntax of TREEBIND_CUDA_ALLOC_CONF. An empty string\n"
       "restores the defaults.");
-  TREEBIND_DEF(scope, "caching_allocator_alloc", tb::Role::kFunction, bound_caching_allocator_alloc,
+  TREEBIND_DEF(scope, "caching_allocator_alloc", tb::Role::kFunction, tb_bound_caching_allocator_alloc,
       "(size: int, device: int | str | None = None, stream: Stream | None = None) -> int", "size, device=, stream=",
       "Allocates raw memory for `stream` (by default, the current one), and returns its address. 0 bytes give 0.")
       .defaults({Py_None, Py_None});
-  TREEBIND_DEF(scope, "caching_allocator_delete", tb::Role::kFunction, bound_caching_allocator_delete,
+  TREEBIND_DEF(scope, "caching_allocator_delete", tb::Role::kFunction, tb_bound_caching_allocator_delete,
       "(address: int) -> None", "address",
       "Frees an address from `caching_allocator_alloc`. 0 is ignored; any other address raises.");
-  TREEBIND_DEF(scope, "caching_allocator_record_stream", tb::Role::kFunction, bound_caching_allocator_record_stream,
+  TREEBIND_DEF(scope, "caching_allocator_record_stream", tb::Role::kFunction, tb_bound_caching_allocator_record_stream,
       "(address: int, stream: Stream) -> None", "address, stream",
       "`Array.record_stream` for an address from `caching_allocator_alloc`.");
-  TREEBIND_DEF(scope, "attach_out_of_memory_observer", tb::Role::kFunction, bound_attach_out_of_memory_observer,
+  TREEBIND_DEF(scope, "attach_out_of_memory_observer", tb::Role::kFunction, tb_bound_attach_out_of_memory_observer,
       "(observer: Callable[[int, int, int, int], object] | None) -> int", "observer",
       "Calls `observer(device, requested, reserved, free)` before each OutOfMemoryError. It may take a snapshot.\n"
       "Returns a key for `detach_out_of_memory_observer`.");
-  TREEBIND_DEF(scope, "detach_out_of_memory_observer", tb::Role::kFunction, bound_detach_out_of_memory_observer,
+  TREEBIND_DEF(scope, "detach_out_of_memory_observer", tb::Role::kFunction, tb_bound_detach_out_of_memory_observer,
       "(key: int) -> None", "key",
       "Removes an observer.");
-  TREEBIND_DEF(scope, "host_memory_stats", tb::Role::kFunction, bound_host_memory_stats,
+  TREEBIND_DEF(scope, "host_memory_stats", tb::Role::kFunction, tb_bound_host_memory_stats,
       "() -> dict[str, int]", "",
       "The statistics of pinned host memory, under the keys of `memory_stats`.");
-  TREEBIND_DEF(scope, "reset_peak_host_memory_stats", tb::Role::kFunction, bound_reset_peak_host_memory_stats,
+  TREEBIND_DEF(scope, "reset_peak_host_memory_stats", tb::Role::kFunction, tb_bound_reset_peak_host_memory_stats,
       "() -> None", "",
       "Sets each peak of `host_memory_stats` to its current value.");
-  TREEBIND_DEF(scope, "empty_host_cache", tb::Role::kFunction, bound_empty_host_cache,
+  TREEBIND_DEF(scope, "empty_host_cache", tb::Role::kFunction, tb_bound_empty_host_cache,
       "() -> None", "",
       "Waits for queued work, and returns cached pinned memory to the system.");
 }
 
-static auto bound_default_generator(std::optional<::treebind_cuda::DeviceIndex> device) { return std::addressof(::treebind_cuda::default_generator(std::move(device))); }
-static auto bound_manual_seed(int64_t seed) { ::treebind_cuda::manual_seed(seed); }
-static auto bound_manual_seed_2(uint64_t seed) { ::treebind_cuda::manual_seed(seed); }
-static auto bound_manual_seed_all(int64_t seed) { ::treebind_cuda::manual_seed_all(seed); }
-static auto bound_manual_seed_all_2(uint64_t seed) { ::treebind_cuda::manual_seed_all(seed); }
+static auto tb_bound_default_generator(std::optional<::treebind_cuda::DeviceIndex> device) { return std::addressof(::treebind_cuda::default_generator(std::move(device))); }
+static auto tb_bound_manual_seed(int64_t seed) { ::treebind_cuda::manual_seed(seed); }
+static auto tb_bound_manual_seed_2(uint64_t seed) { ::treebind_cuda::manual_seed(seed); }
+static auto tb_bound_manual_seed_all(int64_t seed) { ::treebind_cuda::manual_seed_all(seed); }
+static auto tb_bound_manual_seed_all_2(uint64_t seed) { ::treebind_cuda::manual_seed_all(seed); }
 
 TREEBIND_COLD TREEBIND_UNOPTIMISED void define_treebind_cuda_random_h() {
   [[maybe_unused]] const tb::Handle scope = tb::scope_at("");
-  TREEBIND_DEF(scope, "default_generator", tb::Role::kFunction, bound_default_generator,
+  TREEBIND_DEF(scope, "default_generator", tb::Role::kFunction, tb_bound_default_generator,
       "(device: int | str | None = None) -> Generator", "device=",
       "The generator of a device (by default, the current one). It starts from a nondeterministic seed.")
       .defaults({Py_None});
   TREEBIND_TIES(tb::ties().with(tb::Ties::kMutable));
-  TREEBIND_DEF(scope, "manual_seed", tb::Role::kFunction, bound_manual_seed,
+  TREEBIND_DEF(scope, "manual_seed", tb::Role::kFunction, tb_bound_manual_seed,
       "(seed: int) -> None", "seed");
-  TREEBIND_OVERLOAD(bound_manual_seed_2,
+  TREEBIND_OVERLOAD(tb_bound_manual_seed_2,
       "(seed: int) -> None", "seed",
       "Seeds the default generator of the current device.");
-  TREEBIND_DEF(scope, "manual_seed_all", tb::Role::kFunction, bound_manual_seed_all,
+  TREEBIND_DEF(scope, "manual_seed_all", tb::Role::kFunction, tb_bound_manual_seed_all,
       "(seed: int) -> None", "seed");
-  TREEBIND_OVERLOAD(bound_manual_seed_all_2,
+  TREEBIND_OVERLOAD(tb_bound_manual_seed_all_2,
       "(seed: int) -> None", "seed",
       "Seeds the default generator of every device.");
 }
 
-static auto bound_graph_pool_handle() { return ::treebind_cuda::graph_pool_handle(); }
+static auto tb_bound_graph_pool_handle() { return ::treebind_cuda::graph_pool_handle(); }
 
 TREEBIND_COLD TREEBIND_UNOPTIMISED void define_treebind_cuda_graph_h() {
   [[maybe_unused]] const tb::Handle scope = tb::scope_at("");
-  TREEBIND_DEF(scope, "graph_pool_handle", tb::Role::kFunction, bound_graph_pool_handle,
+  TREEBIND_DEF(scope, "graph_pool_handle", tb::Role::kFunction, tb_bound_graph_pool_handle,
       "() -> MemPool", "",
       "A new pool for captures to share. It stays valid after every graph that used it has died.");
 }
 
-static auto bound_get_include() { return ::treebind_cuda::get_include(); }
+static auto tb_bound_get_include() { return ::treebind_cuda::get_include(); }
 
 TREEBIND_COLD TREEBIND_UNOPTIMISED void define_treebind_cuda_kernel_h() {
   [[maybe_unused]] const tb::Handle scope = tb::scope_at("");
-  TREEBIND_DEF(scope, "get_include", tb::Role::kFunction, bound_get_include,
+  TREEBIND_DEF(scope, "get_include", tb::Role::kFunction, tb_bound_get_include,
       "() -> str", "",
       "The folder to give a compiler so that it finds <treebind_cuda/philox.h>.");
 }
 
-static auto bound_record_memory_history(tb::Bool enabled, int64_t max_entries, tb::Bool stacks) { ::treebind_cuda::record_memory_history(enabled.value, max_entries, stacks.value); }
-static auto bound_pickled_snapshot() { return tb::to_bytes(tb::without_gil([&]() -> decltype(auto) { return ::treebind_cuda::pickled_snapshot(); })); }
-static auto bound_dump_snapshot(const std::filesystem::path& path) { tb::without_gil([&]() -> decltype(auto) { return ::treebind_cuda::dump_snapshot(path); }); }
+static auto tb_bound_record_memory_history(tb::Bool enabled, int64_t max_entries, tb::Bool stacks) { ::treebind_cuda::record_memory_history(enabled.value, max_entries, stacks.value); }
+static auto tb_bound_pickled_snapshot() { return tb::to_bytes(tb::without_gil([&]() -> decltype(auto) { return ::treebind_cuda::pickled_snapshot(); })); }
+static auto tb_bound_dump_snapshot(const std::filesystem::path& path) { tb::without_gil([&]() -> decltype(auto) { return ::treebind_cuda::dump_snapshot(path); }); }
 
 TREEBIND_COLD TREEBIND_UNOPTIMISED void define_treebind_cuda_history_h() {
   [[maybe_unused]] const tb::Handle scope = tb::scope_at("");
-  TREEBIND_DEF(scope, "record_memory_history", tb::Role::kFunction, bound_record_memory_history,
+  TREEBIND_DEF(scope, "record_memory_history", tb::Role::kFunction, tb_bound_record_memory_history,
       "(enabled: bool = True, max_entries: int = 100000, stacks: bool = True) -> None", "enabled=, max_entries=, stacks=",
       "Records the allocator's last `max_entries` steps on each device, with Python stacks if `stacks`. A second call\n"
       "keeps the steps so far. With `enabled` false, stops and forgets them.")
       .defaults({tb::value(true), tb::value(100000), tb::value(true)});
-  TREEBIND_DEF(scope, "_pickled_snapshot", tb::Role::kFunction, bound_pickled_snapshot,
+  TREEBIND_DEF(scope, "_pickled_snapshot", tb::Role::kFunction, tb_bound_pickled_snapshot,
       "() -> bytes", "",
       "`memory_snapshot()` as a pickle, in which equal stacks are one object. Python's `memory_snapshot` reads it.");
-  TREEBIND_DEF(scope, "dump_snapshot", tb::Role::kFunction, bound_dump_snapshot,
+  TREEBIND_DEF(scope, "dump_snapshot", tb::Role::kFunction, tb_bound_dump_snapshot,
       "(path: str | bytes | os.PathLike[str]) -> None", "path",
       "Writes `memory_snapshot()` as a pickle, for PyTorch's memory viewer and `python -m treebind_cuda plot`.");
 }
 
-static auto bound_allocator_hooks() { return ::treebind_cuda::allocator_hooks(); }
+static auto tb_bound_allocator_hooks() { return ::treebind_cuda::allocator_hooks(); }
 
 TREEBIND_COLD TREEBIND_UNOPTIMISED void define_treebind_cuda_interop_h() {
   [[maybe_unused]] const tb::Handle scope = tb::scope_at("");
-  TREEBIND_DEF(scope, "_allocator_hooks", tb::Role::kFunction, bound_allocator_hooks,
+  TREEBIND_DEF(scope, "_allocator_hooks", tb::Role::kFunction, tb_bound_allocator_hooks,
       "() -> _AllocatorHooks", "",
       "The entry points. They report failure by throwing, as PyTorch expects.");
 }
 
-static auto bound_ipc_collect(tb::Bool unreceived) { tb::without_gil([&]() -> decltype(auto) { return ::treebind_cuda::ipc_collect(unreceived.value); }); }
-static auto bound_ipc_join_group(const std::string& handle, uint64_t group) { ::treebind_cuda::ipc_join_group(handle, group); }
-static auto bound_ipc_withdraw_group(uint64_t group) { ::treebind_cuda::ipc_withdraw_group(group); }
-static auto bound_ipc_is_pending() { return ::treebind_cuda::ipc_is_pending(); }
-static auto bound_ipc_has_work() { return ::treebind_cuda::ipc_has_work(); }
+static auto tb_bound_ipc_collect(tb::Bool unreceived) { tb::without_gil([&]() -> decltype(auto) { return ::treebind_cuda::ipc_collect(unreceived.value); }); }
+static auto tb_bound_ipc_join_group(const std::string& handle, uint64_t group) { ::treebind_cuda::ipc_join_group(handle, group); }
+static auto tb_bound_ipc_withdraw_group(uint64_t group) { ::treebind_cuda::ipc_withdraw_group(group); }
+static auto tb_bound_ipc_is_pending() { return ::treebind_cuda::ipc_is_pending(); }
+static auto tb_bound_ipc_has_work() { return ::treebind_cuda::ipc_has_work(); }
 
 TREEBIND_COLD TREEBIND_UNOPTIMISED void define_treebind_cuda_sharing_h() {
   [[maybe_unused]] const tb::Handle scope = tb::scope_at("");
-  TREEBIND_DEF(scope, "ipc_collect", tb::Role::kFunction, bound_ipc_collect,
+  TREEBIND_DEF(scope, "ipc_collect", tb::Role::kFunction, tb_bound_ipc_collect,
       "(unreceived: bool = False) -> None", "unreceived=",
       "Frees now what other processes have let go, which otherwise happens a moment later. With `unreceived`, also\n"
       "withdraws what was sent and not yet received: receiving it then raises.")
       .defaults({tb::value(false)});
-  TREEBIND_DEF(scope, "_ipc_join_group", tb::Role::kFunction, bound_ipc_join_group,
+  TREEBIND_DEF(scope, "_ipc_join_group", tb::Role::kFunction, tb_bound_ipc_join_group,
       "(handle: str | bytes, group: int) -> None", "handle, group",
       "Files a handle under a number, for `ipc_withdraw_group`.");
-  TREEBIND_DEF(scope, "_ipc_withdraw_group", tb::Role::kFunction, bound_ipc_withdraw_group,
+  TREEBIND_DEF(scope, "_ipc_withdraw_group", tb::Role::kFunction, tb_bound_ipc_withdraw_group,
       "(group: int) -> None", "group",
       "Withdraws those handles of a group that nobody has opened.");
-  TREEBIND_DEF(scope, "_ipc_is_pending", tb::Role::kFunction, bound_ipc_is_pending,
+  TREEBIND_DEF(scope, "_ipc_is_pending", tb::Role::kFunction, tb_bound_ipc_is_pending,
       "() -> bool", "",
       "Whether a handle is yet to be opened, which needs this process.");
-  TREEBIND_DEF(scope, "_ipc_has_work", tb::Role::kFunction, bound_ipc_has_work,
+  TREEBIND_DEF(scope, "_ipc_has_work", tb::Role::kFunction, tb_bound_ipc_has_work,
       "() -> bool", "",
       "Whether any of our streams has work, which another process might be waiting for.");
 }
 
-static auto bound_device_enter(::treebind_cuda::DeviceContext& self) {
+static auto tb_bound_device_enter(::treebind_cuda::DeviceContext& self) {
   self.enter();
   return std::addressof(self);
 }
-static auto bound_device_exit(::treebind_cuda::DeviceContext& self, tb::Handle, tb::Handle, tb::Handle) { self.exit(); }
-static auto bound_device_init(tb::New<::treebind_cuda::DeviceContext> self, const ::treebind_cuda::DeviceContext& arg0) { self.construct(arg0); }
-static auto bound_device_init_2(tb::New<::treebind_cuda::DeviceContext> self, ::treebind_cuda::DeviceIndex device) { self.construct(std::move(device)); }
-static auto bound_device_copy(tb::Handle self) { return tb::copied<::treebind_cuda::DeviceContext>(self); }
-static auto bound_device_deepcopy(tb::Handle self, tb::Handle memo) { return tb::copied<::treebind_cuda::DeviceContext>(self, memo); }
+static auto tb_bound_device_exit(::treebind_cuda::DeviceContext& self, tb::Handle, tb::Handle, tb::Handle) { self.exit(); }
+static auto tb_bound_device_init(tb::New<::treebind_cuda::DeviceContext> self, const ::treebind_cuda::DeviceContext& arg0) { self.construct(arg0); }
+static auto tb_bound_device_init_2(tb::New<::treebind_cuda::DeviceContext> self, ::treebind_cuda::DeviceIndex device) { self.construct(std::move(device)); }
+static auto tb_bound_device_copy(tb::Handle self) { return tb::copied<::treebind_cuda::DeviceContext>(self); }
+static auto tb_bound_device_deepcopy(tb::Handle self, tb::Handle memo) { return tb::copied<::treebind_cuda::DeviceContext>(self, memo); }
 
 TREEBIND_COLD TREEBIND_UNOPTIMISED void define_device() {
   [[maybe_unused]] const tb::Handle scope = tb::scope_at("device");
-  TREEBIND_DEF(scope, "__enter__", tb::Role::kMethod, bound_device_enter,
+  TREEBIND_DEF(scope, "__enter__", tb::Role::kMethod, tb_bound_device_enter,
       "() -> device");
-  TREEBIND_DEF(scope, "__exit__", tb::Role::kMethod, bound_device_exit,
+  TREEBIND_DEF(scope, "__exit__", tb::Role::kMethod, tb_bound_device_exit,
       "(exc_type: type[BaseException] | None, exc_value: BaseException | None, traceback: types.TracebackType | None, /) -> None", "exc_type, exc_value, traceback, /");
-  TREEBIND_DEF(scope, "__init__", tb::Role::kConstructor, bound_device_init,
+  TREEBIND_DEF(scope, "__init__", tb::Role::kConstructor, tb_bound_device_init,
       "(arg0: device, /) -> None", "arg0, /");
-  TREEBIND_OVERLOAD(bound_device_init_2,
+  TREEBIND_OVERLOAD(tb_bound_device_init_2,
       "(device: int | str) -> None", "device");
-  TREEBIND_DEF(scope, "__copy__", tb::Role::kMethod, bound_device_copy,
+  TREEBIND_DEF(scope, "__copy__", tb::Role::kMethod, tb_bound_device_copy,
       "() -> device");
-  TREEBIND_DEF(scope, "__deepcopy__", tb::Role::kMethod, bound_device_deepcopy,
+  TREEBIND_DEF(scope, "__deepcopy__", tb::Role::kMethod, tb_bound_device_deepcopy,
       "(memo: object, /) -> device", "memo, /");
 }
 
-static auto bound_DeviceProperties_init(tb::New<::treebind_cuda::DeviceProperties> self, const ::treebind_cuda::DeviceProperties& arg0) { self.construct(arg0); }
-static auto bound_DeviceProperties_init_2(tb::New<::treebind_cuda::DeviceProperties> self,
+static auto tb_bound_DeviceProperties_init(tb::New<::treebind_cuda::DeviceProperties> self, const ::treebind_cuda::DeviceProperties& arg0) { self.construct(arg0); }
+static auto tb_bound_DeviceProperties_init_2(tb::New<::treebind_cuda::DeviceProperties> self,
     tb::Handle given_name,
     tb::Handle given_major,
     tb::Handle given_minor,
@@ -740,36 +740,36 @@ static auto bound_DeviceProperties_init_2(tb::New<::treebind_cuda::DevicePropert
   self.assign("supports_virtual_memory", given_supports_virtual_memory);
   self.assign("uuid", given_uuid);
 }
-static auto bound_DeviceProperties_name_get(::treebind_cuda::DeviceProperties& self) { return self.name; }
-static auto bound_DeviceProperties_name_set(::treebind_cuda::DeviceProperties& self, std::string value) { self.name = std::move(value); }
-static auto bound_DeviceProperties_major_get(::treebind_cuda::DeviceProperties& self) { return self.major; }
-static auto bound_DeviceProperties_major_set(::treebind_cuda::DeviceProperties& self, int value) { self.major = value; }
-static auto bound_DeviceProperties_minor_get(::treebind_cuda::DeviceProperties& self) { return self.minor; }
-static auto bound_DeviceProperties_minor_set(::treebind_cuda::DeviceProperties& self, int value) { self.minor = value; }
-static auto bound_DeviceProperties_total_memory_get(::treebind_cuda::DeviceProperties& self) { return self.total_memory; }
-static auto bound_DeviceProperties_total_memory_set(::treebind_cuda::DeviceProperties& self, size_t value) { self.total_memory = value; }
-static auto bound_DeviceProperties_multi_processor_count_get(::treebind_cuda::DeviceProperties& self) { return self.multi_processor_count; }
-static auto bound_DeviceProperties_multi_processor_count_set(::treebind_cuda::DeviceProperties& self, int value) { self.multi_processor_count = value; }
-static auto bound_DeviceProperties_max_threads_per_multi_processor_get(::treebind_cuda::DeviceProperties& self) { return self.max_threads_per_multi_processor; }
-static auto bound_DeviceProperties_max_threads_per_multi_processor_set(::treebind_cuda::DeviceProperties& self, int value) { self.max_threads_per_multi_processor = value; }
-static auto bound_DeviceProperties_warp_size_get(::treebind_cuda::DeviceProperties& self) { return self.warp_size; }
-static auto bound_DeviceProperties_warp_size_set(::treebind_cuda::DeviceProperties& self, int value) { self.warp_size = value; }
-static auto bound_DeviceProperties_l2_cache_size_get(::treebind_cuda::DeviceProperties& self) { return self.l2_cache_size; }
-static auto bound_DeviceProperties_l2_cache_size_set(::treebind_cuda::DeviceProperties& self, size_t value) { self.l2_cache_size = value; }
-static auto bound_DeviceProperties_is_integrated_get(::treebind_cuda::DeviceProperties& self) { return self.is_integrated; }
-static auto bound_DeviceProperties_is_integrated_set(::treebind_cuda::DeviceProperties& self, tb::Bool value) { self.is_integrated = value.value; }
-static auto bound_DeviceProperties_supports_virtual_memory_get(::treebind_cuda::DeviceProperties& self) { return self.supports_virtual_memory; }
-static auto bound_DeviceProperties_supports_virtual_memory_set(::treebind_cuda::DeviceProperties& self, tb::Bool value) { self.supports_virtual_memory = value.value; }
-static auto bound_DeviceProperties_uuid_get(::treebind_cuda::DeviceProperties& self) { return self.uuid; }
-static auto bound_DeviceProperties_uuid_set(::treebind_cuda::DeviceProperties& self, std::string value) { self.uuid = std::move(value); }
-static auto bound_DeviceProperties_copy(tb::Handle self) { return tb::copied<::treebind_cuda::DeviceProperties>(self); }
-static auto bound_DeviceProperties_deepcopy(tb::Handle self, tb::Handle memo) { return tb::copied<::treebind_cuda::DeviceProperties>(self, memo); }
+static auto tb_bound_DeviceProperties_name_get(::treebind_cuda::DeviceProperties& self) { return self.name; }
+static auto tb_bound_DeviceProperties_name_set(::treebind_cuda::DeviceProperties& self, std::string value) { self.name = std::move(value); }
+static auto tb_bound_DeviceProperties_major_get(::treebind_cuda::DeviceProperties& self) { return self.major; }
+static auto tb_bound_DeviceProperties_major_set(::treebind_cuda::DeviceProperties& self, int value) { self.major = value; }
+static auto tb_bound_DeviceProperties_minor_get(::treebind_cuda::DeviceProperties& self) { return self.minor; }
+static auto tb_bound_DeviceProperties_minor_set(::treebind_cuda::DeviceProperties& self, int value) { self.minor = value; }
+static auto tb_bound_DeviceProperties_total_memory_get(::treebind_cuda::DeviceProperties& self) { return self.total_memory; }
+static auto tb_bound_DeviceProperties_total_memory_set(::treebind_cuda::DeviceProperties& self, size_t value) { self.total_memory = value; }
+static auto tb_bound_DeviceProperties_multi_processor_count_get(::treebind_cuda::DeviceProperties& self) { return self.multi_processor_count; }
+static auto tb_bound_DeviceProperties_multi_processor_count_set(::treebind_cuda::DeviceProperties& self, int value) { self.multi_processor_count = value; }
+static auto tb_bound_DeviceProperties_max_threads_per_multi_processor_get(::treebind_cuda::DeviceProperties& self) { return self.max_threads_per_multi_processor; }
+static auto tb_bound_DeviceProperties_max_threads_per_multi_processor_set(::treebind_cuda::DeviceProperties& self, int value) { self.max_threads_per_multi_processor = value; }
+static auto tb_bound_DeviceProperties_warp_size_get(::treebind_cuda::DeviceProperties& self) { return self.warp_size; }
+static auto tb_bound_DeviceProperties_warp_size_set(::treebind_cuda::DeviceProperties& self, int value) { self.warp_size = value; }
+static auto tb_bound_DeviceProperties_l2_cache_size_get(::treebind_cuda::DeviceProperties& self) { return self.l2_cache_size; }
+static auto tb_bound_DeviceProperties_l2_cache_size_set(::treebind_cuda::DeviceProperties& self, size_t value) { self.l2_cache_size = value; }
+static auto tb_bound_DeviceProperties_is_integrated_get(::treebind_cuda::DeviceProperties& self) { return self.is_integrated; }
+static auto tb_bound_DeviceProperties_is_integrated_set(::treebind_cuda::DeviceProperties& self, tb::Bool value) { self.is_integrated = value.value; }
+static auto tb_bound_DeviceProperties_supports_virtual_memory_get(::treebind_cuda::DeviceProperties& self) { return self.supports_virtual_memory; }
+static auto tb_bound_DeviceProperties_supports_virtual_memory_set(::treebind_cuda::DeviceProperties& self, tb::Bool value) { self.supports_virtual_memory = value.value; }
+static auto tb_bound_DeviceProperties_uuid_get(::treebind_cuda::DeviceProperties& self) { return self.uuid; }
+static auto tb_bound_DeviceProperties_uuid_set(::treebind_cuda::DeviceProperties& self, std::string value) { self.uuid = std::move(value); }
+static auto tb_bound_DeviceProperties_copy(tb::Handle self) { return tb::copied<::treebind_cuda::DeviceProperties>(self); }
+static auto tb_bound_DeviceProperties_deepcopy(tb::Handle self, tb::Handle memo) { return tb::copied<::treebind_cuda::DeviceProperties>(self, memo); }
 
 TREEBIND_COLD TREEBIND_UNOPTIMISED void define_DeviceProperties() {
   [[maybe_unused]] const tb::Handle scope = tb::scope_at("DeviceProperties");
-  TREEBIND_DEF(scope, "__init__", tb::Role::kConstructor, bound_DeviceProperties_init,
+  TREEBIND_DEF(scope, "__init__", tb::Role::kConstructor, tb_bound_DeviceProperties_init,
       "(arg0: DeviceProperties, /) -> None", "arg0, /");
-  TREEBIND_OVERLOAD(bound_DeviceProperties_init_2,
+  TREEBIND_OVERLOAD(tb_bound_DeviceProperties_init_2,
       "(name: str | bytes = ..., "
       "major: int = ..., "
       "minor: int = ..., "
@@ -806,419 +806,419 @@ TREEBIND_COLD TREEBIND_UNOPTIMISED void define_DeviceProperties() {
           Py_Ellipsis,  // "uuid"
       });
   tb::def_property(scope, "name", nullptr,
-      TREEBIND_TARGET(bound_DeviceProperties_name_get), TREEBIND_TARGET(bound_DeviceProperties_name_set), "str | bytes");
+      TREEBIND_TARGET(tb_bound_DeviceProperties_name_get), TREEBIND_TARGET(tb_bound_DeviceProperties_name_set), "str | bytes");
   tb::def_property(scope, "major", nullptr,
-      TREEBIND_TARGET(bound_DeviceProperties_major_get), TREEBIND_TARGET(bound_DeviceProperties_major_set), "int");
+      TREEBIND_TARGET(tb_bound_DeviceProperties_major_get), TREEBIND_TARGET(tb_bound_DeviceProperties_major_set), "int");
   tb::def_property(scope, "minor", nullptr,
-      TREEBIND_TARGET(bound_DeviceProperties_minor_get), TREEBIND_TARGET(bound_DeviceProperties_minor_set), "int");
+      TREEBIND_TARGET(tb_bound_DeviceProperties_minor_get), TREEBIND_TARGET(tb_bound_DeviceProperties_minor_set), "int");
   tb::def_property(scope, "total_memory", nullptr,
-      TREEBIND_TARGET(bound_DeviceProperties_total_memory_get), TREEBIND_TARGET(bound_DeviceProperties_total_memory_set), "int");
+      TREEBIND_TARGET(tb_bound_DeviceProperties_total_memory_get), TREEBIND_TARGET(tb_bound_DeviceProperties_total_memory_set), "int");
   tb::def_property(scope, "multi_processor_count", nullptr,
-      TREEBIND_TARGET(bound_DeviceProperties_multi_processor_count_get), TREEBIND_TARGET(bound_DeviceProperties_multi_processor_count_set), "int");
+      TREEBIND_TARGET(tb_bound_DeviceProperties_multi_processor_count_get), TREEBIND_TARGET(tb_bound_DeviceProperties_multi_processor_count_set), "int");
   tb::def_property(scope, "max_threads_per_multi_processor", nullptr,
-      TREEBIND_TARGET(bound_DeviceProperties_max_threads_per_multi_processor_get), TREEBIND_TARGET(bound_DeviceProperties_max_threads_per_multi_processor_set), "int");
+      TREEBIND_TARGET(tb_bound_DeviceProperties_max_threads_per_multi_processor_get), TREEBIND_TARGET(tb_bound_DeviceProperties_max_threads_per_multi_processor_set), "int");
   tb::def_property(scope, "warp_size", nullptr,
-      TREEBIND_TARGET(bound_DeviceProperties_warp_size_get), TREEBIND_TARGET(bound_DeviceProperties_warp_size_set), "int");
+      TREEBIND_TARGET(tb_bound_DeviceProperties_warp_size_get), TREEBIND_TARGET(tb_bound_DeviceProperties_warp_size_set), "int");
   tb::def_property(scope, "l2_cache_size", nullptr,
-      TREEBIND_TARGET(bound_DeviceProperties_l2_cache_size_get), TREEBIND_TARGET(bound_DeviceProperties_l2_cache_size_set), "int");
+      TREEBIND_TARGET(tb_bound_DeviceProperties_l2_cache_size_get), TREEBIND_TARGET(tb_bound_DeviceProperties_l2_cache_size_set), "int");
   tb::def_property(scope, "is_integrated", nullptr,
-      TREEBIND_TARGET(bound_DeviceProperties_is_integrated_get), TREEBIND_TARGET(bound_DeviceProperties_is_integrated_set), "bool");
+      TREEBIND_TARGET(tb_bound_DeviceProperties_is_integrated_get), TREEBIND_TARGET(tb_bound_DeviceProperties_is_integrated_set), "bool");
   tb::def_property(scope, "supports_virtual_memory", "Whether the allocator can use growable segments.",
-      TREEBIND_TARGET(bound_DeviceProperties_supports_virtual_memory_get), TREEBIND_TARGET(bound_DeviceProperties_supports_virtual_memory_set), "bool");
+      TREEBIND_TARGET(tb_bound_DeviceProperties_supports_virtual_memory_get), TREEBIND_TARGET(tb_bound_DeviceProperties_supports_virtual_memory_set), "bool");
   tb::def_property(scope, "uuid", nullptr,
-      TREEBIND_TARGET(bound_DeviceProperties_uuid_get), TREEBIND_TARGET(bound_DeviceProperties_uuid_set), "str | bytes");
-  TREEBIND_DEF(scope, "__copy__", tb::Role::kMethod, bound_DeviceProperties_copy,
+      TREEBIND_TARGET(tb_bound_DeviceProperties_uuid_get), TREEBIND_TARGET(tb_bound_DeviceProperties_uuid_set), "str | bytes");
+  TREEBIND_DEF(scope, "__copy__", tb::Role::kMethod, tb_bound_DeviceProperties_copy,
       "() -> DeviceProperties");
-  TREEBIND_DEF(scope, "__deepcopy__", tb::Role::kMethod, bound_DeviceProperties_deepcopy,
+  TREEBIND_DEF(scope, "__deepcopy__", tb::Role::kMethod, tb_bound_DeviceProperties_deepcopy,
       "(memo: object, /) -> DeviceProperties", "memo, /");
 }
 
-static auto bound_Stream_device_get(const ::treebind_cuda::Stream& self) { return self.device(); }
-static auto bound_Stream_priority_get(const ::treebind_cuda::Stream& self) { return self.priority(); }
-static auto bound_Stream_handle_get(const ::treebind_cuda::Stream& self) { return self.handle(); }
-static auto bound_Stream_cuda_stream_get(const ::treebind_cuda::Stream& self) { return self.cuda_stream(); }
-static auto bound_Stream_pending_commands_get(const ::treebind_cuda::Stream& self) { return self.pending_commands(); }
-static auto bound_Stream_enter(::treebind_cuda::Stream& self) {
+static auto tb_bound_Stream_device_get(const ::treebind_cuda::Stream& self) { return self.device(); }
+static auto tb_bound_Stream_priority_get(const ::treebind_cuda::Stream& self) { return self.priority(); }
+static auto tb_bound_Stream_handle_get(const ::treebind_cuda::Stream& self) { return self.handle(); }
+static auto tb_bound_Stream_cuda_stream_get(const ::treebind_cuda::Stream& self) { return self.cuda_stream(); }
+static auto tb_bound_Stream_pending_commands_get(const ::treebind_cuda::Stream& self) { return self.pending_commands(); }
+static auto tb_bound_Stream_enter(::treebind_cuda::Stream& self) {
   self.push();
   return std::addressof(self);
 }
-static auto bound_Stream_exit(::treebind_cuda::Stream& self, tb::Handle, tb::Handle, tb::Handle) { self.pop(); }
-static auto bound_Stream_init(tb::New<::treebind_cuda::Stream> self, int priority, std::optional<::treebind_cuda::DeviceIndex> device) { self.construct(priority, std::move(device)); }
-static auto bound_Stream_init_2(tb::New<::treebind_cuda::Stream> self, const ::treebind_cuda::Stream& arg0) { self.construct(arg0); }
-static auto bound_Stream_from_handle(uintptr_t handle, std::optional<::treebind_cuda::DeviceIndex> device) { return ::treebind_cuda::Stream::from_handle(handle, std::move(device)); }
-static auto bound_Stream_priority_range() { return ::treebind_cuda::Stream::priority_range(); }
-static auto bound_Stream_cuda_stream(const ::treebind_cuda::Stream& self) { return self.protocol_handle(); }
-static auto bound_Stream_synchronize(const ::treebind_cuda::Stream& self, ::treebind_cuda::SyncType sync) { tb::without_gil([&]() -> decltype(auto) { return self.synchronize(sync); }); }
-static auto bound_Stream_query(const ::treebind_cuda::Stream& self) { return self.query(); }
-static auto bound_Stream_is_capturing(const ::treebind_cuda::Stream& self) { return self.is_capturing(); }
-static auto bound_Stream_wait_stream(const ::treebind_cuda::Stream& self, const ::treebind_cuda::Stream& other) { self.wait_stream(other); }
-static auto bound_Stream_wait_event(const ::treebind_cuda::Stream& self, const ::treebind_cuda::Event& event) { self.wait_event(event); }
-static auto bound_Stream_record_event(const ::treebind_cuda::Stream& self) { return self.record_event(); }
-static auto bound_Stream_sleep(const ::treebind_cuda::Stream& self, double seconds) { self.sleep(seconds); }
-static auto bound_Stream_fill(const ::treebind_cuda::Stream& self, const ::treebind_cuda::Array& array, uint8_t value, std::optional<int64_t> length, int64_t offset, ::treebind_cuda::SyncType sync) { tb::without_gil([&]() -> decltype(auto) { return self.fill(array, value, std::move(length), offset, sync); }); }
-static auto bound_Stream_copy(const ::treebind_cuda::Stream& self, const ::treebind_cuda::Array& src, const ::treebind_cuda::Array& dst, std::optional<int64_t> length, int64_t src_offset, int64_t dst_offset, ::treebind_cuda::SyncType sync) { tb::without_gil([&]() -> decltype(auto) { return self.copy(src, dst, std::move(length), src_offset, dst_offset, sync); }); }
-static auto bound_Stream_copy_and_sync(const ::treebind_cuda::Stream& self, const ::treebind_cuda::Array& src, const ::treebind_cuda::Array& dst, std::optional<int64_t> length, int64_t src_offset, int64_t dst_offset, tb::Bool non_blocking) { tb::without_gil([&]() -> decltype(auto) { return self.copy_and_sync(src, dst, std::move(length), src_offset, dst_offset, non_blocking.value); }); }
-static auto bound_Stream_add_completed_handler(const ::treebind_cuda::Stream& self, std::function<void()> handler) { self.add_completed_handler(std::move(handler)); }
-static auto bound_Stream_repr(const ::treebind_cuda::Stream& self) { return self.to_string(); }
-static auto bound_Stream_eq(const ::treebind_cuda::Stream& self, const ::treebind_cuda::Stream& other) { return self.operator==(other); }
-static auto bound_Stream_ne(const ::treebind_cuda::Stream& self, const ::treebind_cuda::Stream& other) { return self.operator!=(other); }
-static auto bound_Stream_hash(const ::treebind_cuda::Stream& self) { return std::hash<::treebind_cuda::Stream>()(self); }
-static auto bound_Stream_copy_2(tb::Handle self) { return tb::copied<::treebind_cuda::Stream>(self); }
-static auto bound_Stream_deepcopy(tb::Handle self, tb::Handle memo) { return tb::copied<::treebind_cuda::Stream>(self, memo); }
+static auto tb_bound_Stream_exit(::treebind_cuda::Stream& self, tb::Handle, tb::Handle, tb::Handle) { self.pop(); }
+static auto tb_bound_Stream_init(tb::New<::treebind_cuda::Stream> self, int priority, std::optional<::treebind_cuda::DeviceIndex> device) { self.construct(priority, std::move(device)); }
+static auto tb_bound_Stream_init_2(tb::New<::treebind_cuda::Stream> self, const ::treebind_cuda::Stream& arg0) { self.construct(arg0); }
+static auto tb_bound_Stream_from_handle(uintptr_t handle, std::optional<::treebind_cuda::DeviceIndex> device) { return ::treebind_cuda::Stream::from_handle(handle, std::move(device)); }
+static auto tb_bound_Stream_priority_range() { return ::treebind_cuda::Stream::priority_range(); }
+static auto tb_bound_Stream_cuda_stream(const ::treebind_cuda::Stream& self) { return self.protocol_handle(); }
+static auto tb_bound_Stream_synchronize(const ::treebind_cuda::Stream& self, ::treebind_cuda::SyncType sync) { tb::without_gil([&]() -> decltype(auto) { return self.synchronize(sync); }); }
+static auto tb_bound_Stream_query(const ::treebind_cuda::Stream& self) { return self.query(); }
+static auto tb_bound_Stream_is_capturing(const ::treebind_cuda::Stream& self) { return self.is_capturing(); }
+static auto tb_bound_Stream_wait_stream(const ::treebind_cuda::Stream& self, const ::treebind_cuda::Stream& other) { self.wait_stream(other); }
+static auto tb_bound_Stream_wait_event(const ::treebind_cuda::Stream& self, const ::treebind_cuda::Event& event) { self.wait_event(event); }
+static auto tb_bound_Stream_record_event(const ::treebind_cuda::Stream& self) { return self.record_event(); }
+static auto tb_bound_Stream_sleep(const ::treebind_cuda::Stream& self, double seconds) { self.sleep(seconds); }
+static auto tb_bound_Stream_fill(const ::treebind_cuda::Stream& self, const ::treebind_cuda::Array& array, uint8_t value, std::optional<int64_t> length, int64_t offset, ::treebind_cuda::SyncType sync) { tb::without_gil([&]() -> decltype(auto) { return self.fill(array, value, std::move(length), offset, sync); }); }
+static auto tb_bound_Stream_copy(const ::treebind_cuda::Stream& self, const ::treebind_cuda::Array& src, const ::treebind_cuda::Array& dst, std::optional<int64_t> length, int64_t src_offset, int64_t dst_offset, ::treebind_cuda::SyncType sync) { tb::without_gil([&]() -> decltype(auto) { return self.copy(src, dst, std::move(length), src_offset, dst_offset, sync); }); }
+static auto tb_bound_Stream_copy_and_sync(const ::treebind_cuda::Stream& self, const ::treebind_cuda::Array& src, const ::treebind_cuda::Array& dst, std::optional<int64_t> length, int64_t src_offset, int64_t dst_offset, tb::Bool non_blocking) { tb::without_gil([&]() -> decltype(auto) { return self.copy_and_sync(src, dst, std::move(length), src_offset, dst_offset, non_blocking.value); }); }
+static auto tb_bound_Stream_add_completed_handler(const ::treebind_cuda::Stream& self, std::function<void()> handler) { self.add_completed_handler(std::move(handler)); }
+static auto tb_bound_Stream_repr(const ::treebind_cuda::Stream& self) { return self.to_string(); }
+static auto tb_bound_Stream_eq(const ::treebind_cuda::Stream& self, const ::treebind_cuda::Stream& other) { return self.operator==(other); }
+static auto tb_bound_Stream_ne(const ::treebind_cuda::Stream& self, const ::treebind_cuda::Stream& other) { return self.operator!=(other); }
+static auto tb_bound_Stream_hash(const ::treebind_cuda::Stream& self) { return std::hash<::treebind_cuda::Stream>()(self); }
+static auto tb_bound_Stream_copy_2(tb::Handle self) { return tb::copied<::treebind_cuda::Stream>(self); }
+static auto tb_bound_Stream_deepcopy(tb::Handle self, tb::Handle memo) { return tb::copied<::treebind_cuda::Stream>(self, memo); }
 
 TREEBIND_COLD TREEBIND_UNOPTIMISED void define_Stream() {
   [[maybe_unused]] const tb::Handle scope = tb::scope_at("Stream");
   tb::def_property(scope, "device", "The index of the stream's device.",
-      TREEBIND_TARGET(bound_Stream_device_get));
+      TREEBIND_TARGET(tb_bound_Stream_device_get));
   tb::def_property(scope, "priority", "The priority, after clamping.",
-      TREEBIND_TARGET(bound_Stream_priority_get));
+      TREEBIND_TARGET(tb_bound_Stream_priority_get));
   tb::def_property(scope, "handle", "The `cudaStream_t`, for other libraries. Reading it commits the batch.",
-      TREEBIND_TARGET(bound_Stream_handle_get));
+      TREEBIND_TARGET(tb_bound_Stream_handle_get));
   tb::def_property(scope, "cuda_stream", "The same as `handle`, under PyTorch's name.",
-      TREEBIND_TARGET(bound_Stream_cuda_stream_get));
+      TREEBIND_TARGET(tb_bound_Stream_cuda_stream_get));
   tb::def_property(scope, "pending_commands", "The number of commands in the batch. Any other use of the stream commits them first.",
-      TREEBIND_TARGET(bound_Stream_pending_commands_get));
-  TREEBIND_DEF(scope, "__enter__", tb::Role::kMethod, bound_Stream_enter,
+      TREEBIND_TARGET(tb_bound_Stream_pending_commands_get));
+  TREEBIND_DEF(scope, "__enter__", tb::Role::kMethod, tb_bound_Stream_enter,
       "() -> Stream");
-  TREEBIND_DEF(scope, "__exit__", tb::Role::kMethod, bound_Stream_exit,
+  TREEBIND_DEF(scope, "__exit__", tb::Role::kMethod, tb_bound_Stream_exit,
       "(exc_type: type[BaseException] | None, exc_value: BaseException | None, traceback: types.TracebackType | None, /) -> None", "exc_type, exc_value, traceback, /");
-  TREEBIND_DEF(scope, "__init__", tb::Role::kConstructor, bound_Stream_init,
+  TREEBIND_DEF(scope, "__init__", tb::Role::kConstructor, tb_bound_Stream_init,
       "(*, priority: int = 0, device: int | str | None = None) -> None", "*, priority=, device=",
       "Creates a stream that is distinct from every other. A lower `priority` runs sooner, and is clamped to\n"
       "`priority_range()`.")
       .defaults({tb::value(0), Py_None});
-  TREEBIND_OVERLOAD(bound_Stream_init_2,
+  TREEBIND_OVERLOAD(tb_bound_Stream_init_2,
       "(arg0: Stream, /) -> None", "arg0, /");
-  TREEBIND_DEF(scope, "from_handle", tb::Role::kFunction, bound_Stream_from_handle,
+  TREEBIND_DEF(scope, "from_handle", tb::Role::kFunction, tb_bound_Stream_from_handle,
       "(handle: int, device: int | str | None = None) -> Stream", "handle, device=",
       "Wraps another library's `cudaStream_t`, which must stay alive while it is in use. 0 and 1 are the default stream\n"
       "of `device`, and 2 is this thread's per-thread default stream there. Any other stream knows its device.")
       .defaults({Py_None});
-  TREEBIND_DEF(scope, "priority_range", tb::Role::kFunction, bound_Stream_priority_range,
+  TREEBIND_DEF(scope, "priority_range", tb::Role::kFunction, tb_bound_Stream_priority_range,
       "() -> tuple[int, int]", "",
       "The lowest and the highest priority of the current device.");
-  TREEBIND_DEF(scope, "__cuda_stream__", tb::Role::kMethod, bound_Stream_cuda_stream,
+  TREEBIND_DEF(scope, "__cuda_stream__", tb::Role::kMethod, tb_bound_Stream_cuda_stream,
       "() -> tuple[int, int]", "",
       "The `__cuda_stream__` protocol: its version and the handle. Absent on the host back end.");
-  TREEBIND_DEF(scope, "synchronize", tb::Role::kMethod, bound_Stream_synchronize,
+  TREEBIND_DEF(scope, "synchronize", tb::Role::kMethod, tb_bound_Stream_synchronize,
       "(sync: SyncType = SyncType.COMMIT_AND_WAIT) -> None", "sync=",
       "Commits the batch as `sync` says. By default, waits for all work and completion handlers of the stream.")
       .defaults({tb::value(::treebind_cuda::SyncType::COMMIT_AND_WAIT)});
-  TREEBIND_DEF(scope, "query", tb::Role::kMethod, bound_Stream_query,
+  TREEBIND_DEF(scope, "query", tb::Role::kMethod, tb_bound_Stream_query,
       "() -> bool", "",
       "Whether all work of the stream has finished.");
-  TREEBIND_DEF(scope, "is_capturing", tb::Role::kMethod, bound_Stream_is_capturing,
+  TREEBIND_DEF(scope, "is_capturing", tb::Role::kMethod, tb_bound_Stream_is_capturing,
       "() -> bool", "",
       "Whether the stream is part of a graph capture, ours or another library's.");
-  TREEBIND_DEF(scope, "wait_stream", tb::Role::kMethod, bound_Stream_wait_stream,
+  TREEBIND_DEF(scope, "wait_stream", tb::Role::kMethod, tb_bound_Stream_wait_stream,
       "(other: Stream) -> None", "other",
       "Makes later work wait for the work that `other` has now.");
-  TREEBIND_DEF(scope, "wait_event", tb::Role::kMethod, bound_Stream_wait_event,
+  TREEBIND_DEF(scope, "wait_event", tb::Role::kMethod, tb_bound_Stream_wait_event,
       "(event: Event) -> None", "event",
       "Makes later work wait for `event`.");
-  TREEBIND_DEF(scope, "record_event", tb::Role::kMethod, bound_Stream_record_event,
+  TREEBIND_DEF(scope, "record_event", tb::Role::kMethod, tb_bound_Stream_record_event,
       "() -> Event", "",
       "Records and returns a new event.");
-  TREEBIND_DEF(scope, "sleep", tb::Role::kMethod, bound_Stream_sleep,
+  TREEBIND_DEF(scope, "sleep", tb::Role::kMethod, tb_bound_Stream_sleep,
       "(seconds: float) -> None", "seconds",
       "Queues a pause. Returns at once, and can be captured.");
-  TREEBIND_DEF(scope, "fill", tb::Role::kMethod, bound_Stream_fill,
+  TREEBIND_DEF(scope, "fill", tb::Role::kMethod, tb_bound_Stream_fill,
       "(array: Array, value: int, length: int | None = None, offset: int = 0, sync: SyncType = SyncType.NONE) -> None", "array, value, length=, offset=, sync=",
       "Sets `length` bytes of `array` (by default, the rest) from byte `offset` to `value`.")
       .defaults({Py_None, tb::value(0), tb::value(::treebind_cuda::SyncType::NONE)});
-  TREEBIND_DEF(scope, "copy", tb::Role::kMethod, bound_Stream_copy,
+  TREEBIND_DEF(scope, "copy", tb::Role::kMethod, tb_bound_Stream_copy,
       "(src: Array, dst: Array, length: int | None = None, src_offset: int = 0, dst_offset: int = 0, sync: SyncType = SyncType.NONE) -> None", "src, dst, length=, src_offset=, dst_offset=, sync=",
       "Copies `length` bytes (by default, the rest of `src`) between two arrays, at byte offsets.")
       .defaults({Py_None, tb::value(0), tb::value(0), tb::value(::treebind_cuda::SyncType::NONE)});
-  TREEBIND_DEF(scope, "copy_and_sync", tb::Role::kMethod, bound_Stream_copy_and_sync,
+  TREEBIND_DEF(scope, "copy_and_sync", tb::Role::kMethod, tb_bound_Stream_copy_and_sync,
       "(src: Array, dst: Array, length: int | None = None, src_offset: int = 0, dst_offset: int = 0, non_blocking: bool = False) -> None", "src, dst, length=, src_offset=, dst_offset=, non_blocking=",
       "Like `copy`, then commits, and waits unless `non_blocking`.")
       .defaults({Py_None, tb::value(0), tb::value(0), tb::value(false)});
-  TREEBIND_DEF(scope, "add_completed_handler", tb::Role::kMethod, bound_Stream_add_completed_handler,
+  TREEBIND_DEF(scope, "add_completed_handler", tb::Role::kMethod, tb_bound_Stream_add_completed_handler,
       "(handler: Callable[[], object] | None) -> None", "handler",
       "Commits the batch, and calls `handler` on a background thread once the work so far has finished. The stream\n"
       "does not wait for the handler, which may therefore call anything.");
-  TREEBIND_DEF(scope, "__repr__", tb::Role::kMethod, bound_Stream_repr,
+  TREEBIND_DEF(scope, "__repr__", tb::Role::kMethod, tb_bound_Stream_repr,
       "() -> str");
-  TREEBIND_DEF(scope, "__eq__", tb::Role::kOperator, bound_Stream_eq,
+  TREEBIND_DEF(scope, "__eq__", tb::Role::kOperator, tb_bound_Stream_eq,
       "(other: Stream, /) -> bool", "other, /");
-  TREEBIND_DEF(scope, "__ne__", tb::Role::kOperator, bound_Stream_ne,
+  TREEBIND_DEF(scope, "__ne__", tb::Role::kOperator, tb_bound_Stream_ne,
       "(other: Stream, /) -> bool", "other, /");
-  TREEBIND_DEF(scope, "__hash__", tb::Role::kMethod, bound_Stream_hash,
+  TREEBIND_DEF(scope, "__hash__", tb::Role::kMethod, tb_bound_Stream_hash,
       "() -> int");
-  TREEBIND_DEF(scope, "__copy__", tb::Role::kMethod, bound_Stream_copy_2,
+  TREEBIND_DEF(scope, "__copy__", tb::Role::kMethod, tb_bound_Stream_copy_2,
       "() -> Stream");
-  TREEBIND_DEF(scope, "__deepcopy__", tb::Role::kMethod, bound_Stream_deepcopy,
+  TREEBIND_DEF(scope, "__deepcopy__", tb::Role::kMethod, tb_bound_Stream_deepcopy,
       "(memo: object, /) -> Stream", "memo, /");
 }
 
-static auto bound_Event_device_get(const ::treebind_cuda::Event& self) { return self.device(); }
-static auto bound_Event_handle_get(const ::treebind_cuda::Event& self) { return self.handle(); }
-static auto bound_Event_init(tb::New<::treebind_cuda::Event> self, tb::Bool enable_timing, tb::Bool interprocess) { self.construct(enable_timing.value, interprocess.value); }
-static auto bound_Event_init_2(tb::New<::treebind_cuda::Event> self, const ::treebind_cuda::Event& arg0) { self.construct(arg0); }
-static auto bound_Event_record(const ::treebind_cuda::Event& self, const std::optional<::treebind_cuda::Stream>& stream) { self.record(stream); }
-static auto bound_Event_wait(const ::treebind_cuda::Event& self, const std::optional<::treebind_cuda::Stream>& stream) { self.wait(stream); }
-static auto bound_Event_query(const ::treebind_cuda::Event& self) { return self.query(); }
-static auto bound_Event_synchronize(const ::treebind_cuda::Event& self) { tb::without_gil([&]() -> decltype(auto) { return self.synchronize(); }); }
-static auto bound_Event_elapsed_time(const ::treebind_cuda::Event& self, const ::treebind_cuda::Event& end) { return self.elapsed_time(end); }
-static auto bound_Event_ipc_handle(const ::treebind_cuda::Event& self) { return tb::to_bytes(tb::without_gil([&]() -> decltype(auto) { return self.ipc_handle(); })); }
-static auto bound_Event_from_ipc_handle(const std::string& handle) { return tb::without_gil([&]() -> decltype(auto) { return ::treebind_cuda::Event::from_ipc_handle(handle); }); }
-static auto bound_Event_copy(tb::Handle self) { return tb::copied<::treebind_cuda::Event>(self); }
-static auto bound_Event_deepcopy(tb::Handle self, tb::Handle memo) { return tb::copied<::treebind_cuda::Event>(self, memo); }
+static auto tb_bound_Event_device_get(const ::treebind_cuda::Event& self) { return self.device(); }
+static auto tb_bound_Event_handle_get(const ::treebind_cuda::Event& self) { return self.handle(); }
+static auto tb_bound_Event_init(tb::New<::treebind_cuda::Event> self, tb::Bool enable_timing, tb::Bool interprocess) { self.construct(enable_timing.value, interprocess.value); }
+static auto tb_bound_Event_init_2(tb::New<::treebind_cuda::Event> self, const ::treebind_cuda::Event& arg0) { self.construct(arg0); }
+static auto tb_bound_Event_record(const ::treebind_cuda::Event& self, const std::optional<::treebind_cuda::Stream>& stream) { self.record(stream); }
+static auto tb_bound_Event_wait(const ::treebind_cuda::Event& self, const std::optional<::treebind_cuda::Stream>& stream) { self.wait(stream); }
+static auto tb_bound_Event_query(const ::treebind_cuda::Event& self) { return self.query(); }
+static auto tb_bound_Event_synchronize(const ::treebind_cuda::Event& self) { tb::without_gil([&]() -> decltype(auto) { return self.synchronize(); }); }
+static auto tb_bound_Event_elapsed_time(const ::treebind_cuda::Event& self, const ::treebind_cuda::Event& end) { return self.elapsed_time(end); }
+static auto tb_bound_Event_ipc_handle(const ::treebind_cuda::Event& self) { return tb::to_bytes(tb::without_gil([&]() -> decltype(auto) { return self.ipc_handle(); })); }
+static auto tb_bound_Event_from_ipc_handle(const std::string& handle) { return tb::without_gil([&]() -> decltype(auto) { return ::treebind_cuda::Event::from_ipc_handle(handle); }); }
+static auto tb_bound_Event_copy(tb::Handle self) { return tb::copied<::treebind_cuda::Event>(self); }
+static auto tb_bound_Event_deepcopy(tb::Handle self, tb::Handle memo) { return tb::copied<::treebind_cuda::Event>(self, memo); }
 
 TREEBIND_COLD TREEBIND_UNOPTIMISED void define_Event() {
   [[maybe_unused]] const tb::Handle scope = tb::scope_at("Event");
   tb::def_property(scope, "device", "The device, once recorded.",
-      TREEBIND_TARGET(bound_Event_device_get));
+      TREEBIND_TARGET(tb_bound_Event_device_get));
   tb::def_property(scope, "handle", "The `cudaEvent_t`, or 0 before the first `record`.",
-      TREEBIND_TARGET(bound_Event_handle_get));
-  TREEBIND_DEF(scope, "__init__", tb::Role::kConstructor, bound_Event_init,
+      TREEBIND_TARGET(tb_bound_Event_handle_get));
+  TREEBIND_DEF(scope, "__init__", tb::Role::kConstructor, tb_bound_Event_init,
       "(enable_timing: bool = False, *, interprocess: bool = False) -> None", "enable_timing=, *, interprocess=",
       "`interprocess` is PyTorch's spelling, and changes nothing: any event can be sent to another process.")
       .defaults({tb::value(false), tb::value(false)});
-  TREEBIND_OVERLOAD(bound_Event_init_2,
+  TREEBIND_OVERLOAD(tb_bound_Event_init_2,
       "(arg0: Event, /) -> None", "arg0, /");
-  TREEBIND_DEF(scope, "record", tb::Role::kMethod, bound_Event_record,
+  TREEBIND_DEF(scope, "record", tb::Role::kMethod, tb_bound_Event_record,
       "(stream: Stream | None = None) -> None", "stream=",
       "Marks the work that `stream` (by default, the current one) has now.")
       .defaults({Py_None});
-  TREEBIND_DEF(scope, "wait", tb::Role::kMethod, bound_Event_wait,
+  TREEBIND_DEF(scope, "wait", tb::Role::kMethod, tb_bound_Event_wait,
       "(stream: Stream | None = None) -> None", "stream=",
       "Makes later work of `stream` (by default, the current one) wait for the event.")
       .defaults({Py_None});
-  TREEBIND_DEF(scope, "query", tb::Role::kMethod, bound_Event_query,
+  TREEBIND_DEF(scope, "query", tb::Role::kMethod, tb_bound_Event_query,
       "() -> bool", "",
       "Whether the marked work has finished. True before the first `record`.");
-  TREEBIND_DEF(scope, "synchronize", tb::Role::kMethod, bound_Event_synchronize,
+  TREEBIND_DEF(scope, "synchronize", tb::Role::kMethod, tb_bound_Event_synchronize,
       "() -> None", "",
       "Waits for the marked work.");
-  TREEBIND_DEF(scope, "elapsed_time", tb::Role::kMethod, bound_Event_elapsed_time,
+  TREEBIND_DEF(scope, "elapsed_time", tb::Role::kMethod, tb_bound_Event_elapsed_time,
       "(end: Event) -> float", "end",
       "Milliseconds from this event to `end`. Both need `enable_timing`, and must have finished.");
-  TREEBIND_DEF(scope, "ipc_handle", tb::Role::kMethod, bound_Event_ipc_handle,
+  TREEBIND_DEF(scope, "ipc_handle", tb::Role::kMethod, tb_bound_Event_ipc_handle,
       "() -> bytes", "",
       "Bytes that one other process on this machine can turn into the same event. `multiprocessing` sends these.");
-  TREEBIND_DEF(scope, "from_ipc_handle", tb::Role::kFunction, bound_Event_from_ipc_handle,
+  TREEBIND_DEF(scope, "from_ipc_handle", tb::Role::kFunction, tb_bound_Event_from_ipc_handle,
       "(handle: str | bytes) -> Event", "handle",
       "The event behind a handle, which works once. A record in any process then counts for all.");
-  TREEBIND_DEF(scope, "__copy__", tb::Role::kMethod, bound_Event_copy,
+  TREEBIND_DEF(scope, "__copy__", tb::Role::kMethod, tb_bound_Event_copy,
       "() -> Event");
-  TREEBIND_DEF(scope, "__deepcopy__", tb::Role::kMethod, bound_Event_deepcopy,
+  TREEBIND_DEF(scope, "__deepcopy__", tb::Role::kMethod, tb_bound_Event_deepcopy,
       "(memo: object, /) -> Event", "memo, /");
 }
 
-static auto bound_Array_shape_get(const ::treebind_cuda::Array& self) { return self.shape(); }
-static auto bound_Array_dtype_get(const ::treebind_cuda::Array& self) { return self.dtype(); }
-static auto bound_Array_ndim_get(const ::treebind_cuda::Array& self) { return self.ndim(); }
-static auto bound_Array_size_get(const ::treebind_cuda::Array& self) { return self.size(); }
-static auto bound_Array_itemsize_get(const ::treebind_cuda::Array& self) { return self.itemsize(); }
-static auto bound_Array_nbytes_get(const ::treebind_cuda::Array& self) { return self.nbytes(); }
-static auto bound_Array_device_get(const ::treebind_cuda::Array& self) { return self.device(); }
-static auto bound_Array_closed_get(const ::treebind_cuda::Array& self) { return self.closed(); }
-static auto bound_Array_enter(::treebind_cuda::Array& self) { return std::addressof(self); }
-static auto bound_Array_exit(::treebind_cuda::Array& self, tb::Handle, tb::Handle, tb::Handle) { self.close(); }
-static auto bound_Array_init(tb::New<::treebind_cuda::Array> self, const ::treebind_cuda::Array& arg0) { self.construct(arg0); }
-static auto bound_Array_is_pinned(const ::treebind_cuda::Array& self) { return self.is_pinned(); }
-static auto bound_Array_data_ptr(const ::treebind_cuda::Array& self) { return self.data_ptr(); }
-static auto bound_Array_view(const ::treebind_cuda::Array& self, ::treebind_cuda::DType dtype) { return self.view(std::move(dtype)); }
-static auto bound_Array_reshape(const ::treebind_cuda::Array& self, ::treebind_cuda::Shape shape) { return self.reshape(std::move(shape)); }
-static auto bound_Array_slice(const ::treebind_cuda::Array& self, int64_t start, std::optional<int64_t> stop) { return self.slice(start, std::move(stop)); }
-static auto bound_Array_getitem(const ::treebind_cuda::Array& self, const ::treebind_cuda::Index& index) { return self.at(index); }
-static auto bound_Array_iter(const ::treebind_cuda::Array& self) { return self.rows(); }
-static auto bound_Array_len(const ::treebind_cuda::Array& self) { return self.length(); }
-static auto bound_Array_fill(const ::treebind_cuda::Array& self, const ::treebind_cuda::FillValue& value) { self.fill(value); }
-static auto bound_Array_copy_from(const ::treebind_cuda::Array& self, const ::treebind_cuda::ArrayView& source) { tb::without_gil([&]() -> decltype(auto) { return self.copy_from(source); }); }
-static auto bound_Array_setitem(const ::treebind_cuda::Array& self, const ::treebind_cuda::Index& index, const ::treebind_cuda::ArrayView& value) { tb::without_gil([&]() -> decltype(auto) { return self.assign(index, value); }); }
-static auto bound_Array_setitem_2(const ::treebind_cuda::Array& self, const ::treebind_cuda::Index& index, const ::treebind_cuda::FillValue& value) { self.assign(index, value); }
-static auto bound_Array_to(const ::treebind_cuda::Array& self, ::treebind_cuda::DeviceIndex device) { return self.to(std::move(device)); }
-static auto bound_Array_copy(const ::treebind_cuda::Array& self) { return self.clone(); }
-static auto bound_Array_deepcopy(const ::treebind_cuda::Array& self, ::treebind_cuda::Ignored memo) { return self.deep_clone(std::move(memo)); }
-static auto bound_Array_pin_memory(const ::treebind_cuda::Array& self) { return self.pin_memory(); }
-static auto bound_Array_numpy(const ::treebind_cuda::Array& self) { return tb::without_gil([&]() -> decltype(auto) { return self.numpy(); }); }
-static auto bound_Array_tobytes(const ::treebind_cuda::Array& self) { return tb::to_bytes(tb::without_gil([&]() -> decltype(auto) { return self.tobytes(); })); }
-static auto bound_Array_item(const ::treebind_cuda::Array& self) { return tb::without_gil([&]() -> decltype(auto) { return self.item(); }); }
-static auto bound_Array_bool(const ::treebind_cuda::Array& self) { return tb::without_gil([&]() -> decltype(auto) { return self.is_nonzero(); }); }
-static auto bound_Array_array(const ::treebind_cuda::Array& self, tb::Defaulted<::treebind_cuda::Ignored> dtype, std::optional<bool> copy) { return tb::without_gil([&](auto&&... item) -> decltype(auto) { return self.as_numpy(std::forward<decltype(item)>(item)...); }, dtype ? tb::as<::treebind_cuda::Ignored>(dtype.get()) : tb::as<::treebind_cuda::Ignored>({}), std::move(copy)); }
-static auto bound_Array_record_stream(const ::treebind_cuda::Array& self, const ::treebind_cuda::Stream& stream) { self.record_stream(stream); }
-static auto bound_Array_close(::treebind_cuda::Array& self) { self.close(); }
-static auto bound_Array_ipc_handle(const ::treebind_cuda::Array& self) { return tb::to_bytes(tb::without_gil([&]() -> decltype(auto) { return self.ipc_handle(); })); }
-static auto bound_Array_from_ipc_handle(const std::string& handle) { return tb::without_gil([&]() -> decltype(auto) { return ::treebind_cuda::Array::from_ipc_handle(handle); }); }
-static auto bound_Array_repr(const ::treebind_cuda::Array& self) { return self.to_string(); }
+static auto tb_bound_Array_shape_get(const ::treebind_cuda::Array& self) { return self.shape(); }
+static auto tb_bound_Array_dtype_get(const ::treebind_cuda::Array& self) { return self.dtype(); }
+static auto tb_bound_Array_ndim_get(const ::treebind_cuda::Array& self) { return self.ndim(); }
+static auto tb_bound_Array_size_get(const ::treebind_cuda::Array& self) { return self.size(); }
+static auto tb_bound_Array_itemsize_get(const ::treebind_cuda::Array& self) { return self.itemsize(); }
+static auto tb_bound_Array_nbytes_get(const ::treebind_cuda::Array& self) { return self.nbytes(); }
+static auto tb_bound_Array_device_get(const ::treebind_cuda::Array& self) { return self.device(); }
+static auto tb_bound_Array_closed_get(const ::treebind_cuda::Array& self) { return self.closed(); }
+static auto tb_bound_Array_enter(::treebind_cuda::Array& self) { return std::addressof(self); }
+static auto tb_bound_Array_exit(::treebind_cuda::Array& self, tb::Handle, tb::Handle, tb::Handle) { self.close(); }
+static auto tb_bound_Array_init(tb::New<::treebind_cuda::Array> self, const ::treebind_cuda::Array& arg0) { self.construct(arg0); }
+static auto tb_bound_Array_is_pinned(const ::treebind_cuda::Array& self) { return self.is_pinned(); }
+static auto tb_bound_Array_data_ptr(const ::treebind_cuda::Array& self) { return self.data_ptr(); }
+static auto tb_bound_Array_view(const ::treebind_cuda::Array& self, ::treebind_cuda::DType dtype) { return self.view(std::move(dtype)); }
+static auto tb_bound_Array_reshape(const ::treebind_cuda::Array& self, ::treebind_cuda::Shape shape) { return self.reshape(std::move(shape)); }
+static auto tb_bound_Array_slice(const ::treebind_cuda::Array& self, int64_t start, std::optional<int64_t> stop) { return self.slice(start, std::move(stop)); }
+static auto tb_bound_Array_getitem(const ::treebind_cuda::Array& self, const ::treebind_cuda::Index& index) { return self.at(index); }
+static auto tb_bound_Array_iter(const ::treebind_cuda::Array& self) { return self.rows(); }
+static auto tb_bound_Array_len(const ::treebind_cuda::Array& self) { return self.length(); }
+static auto tb_bound_Array_fill(const ::treebind_cuda::Array& self, const ::treebind_cuda::FillValue& value) { self.fill(value); }
+static auto tb_bound_Array_copy_from(const ::treebind_cuda::Array& self, const ::treebind_cuda::ArrayView& source) { tb::without_gil([&]() -> decltype(auto) { return self.copy_from(source); }); }
+static auto tb_bound_Array_setitem(const ::treebind_cuda::Array& self, const ::treebind_cuda::Index& index, const ::treebind_cuda::ArrayView& value) { tb::without_gil([&]() -> decltype(auto) { return self.assign(index, value); }); }
+static auto tb_bound_Array_setitem_2(const ::treebind_cuda::Array& self, const ::treebind_cuda::Index& index, const ::treebind_cuda::FillValue& value) { self.assign(index, value); }
+static auto tb_bound_Array_to(const ::treebind_cuda::Array& self, ::treebind_cuda::DeviceIndex device) { return self.to(std::move(device)); }
+static auto tb_bound_Array_copy(const ::treebind_cuda::Array& self) { return self.clone(); }
+static auto tb_bound_Array_deepcopy(const ::treebind_cuda::Array& self, ::treebind_cuda::Ignored memo) { return self.deep_clone(std::move(memo)); }
+static auto tb_bound_Array_pin_memory(const ::treebind_cuda::Array& self) { return self.pin_memory(); }
+static auto tb_bound_Array_numpy(const ::treebind_cuda::Array& self) { return tb::without_gil([&]() -> decltype(auto) { return self.numpy(); }); }
+static auto tb_bound_Array_tobytes(const ::treebind_cuda::Array& self) { return tb::to_bytes(tb::without_gil([&]() -> decltype(auto) { return self.tobytes(); })); }
+static auto tb_bound_Array_item(const ::treebind_cuda::Array& self) { return tb::without_gil([&]() -> decltype(auto) { return self.item(); }); }
+static auto tb_bound_Array_bool(const ::treebind_cuda::Array& self) { return tb::without_gil([&]() -> decltype(auto) { return self.is_nonzero(); }); }
+static auto tb_bound_Array_array(const ::treebind_cuda::Array& self, tb::Defaulted<::treebind_cuda::Ignored> dtype, std::optional<bool> copy) { return tb::without_gil([&](auto&&... item) -> decltype(auto) { return self.as_numpy(std::forward<decltype(item)>(item)...); }, dtype ? tb::as<::treebind_cuda::Ignored>(dtype.get()) : tb::as<::treebind_cuda::Ignored>({}), std::move(copy)); }
+static auto tb_bound_Array_record_stream(const ::treebind_cuda::Array& self, const ::treebind_cuda::Stream& stream) { self.record_stream(stream); }
+static auto tb_bound_Array_close(::treebind_cuda::Array& self) { self.close(); }
+static auto tb_bound_Array_ipc_handle(const ::treebind_cuda::Array& self) { return tb::to_bytes(tb::without_gil([&]() -> decltype(auto) { return self.ipc_handle(); })); }
+static auto tb_bound_Array_from_ipc_handle(const std::string& handle) { return tb::without_gil([&]() -> decltype(auto) { return ::treebind_cuda::Array::from_ipc_handle(handle); }); }
+static auto tb_bound_Array_repr(const ::treebind_cuda::Array& self) { return self.to_string(); }
 
 TREEBIND_COLD TREEBIND_UNOPTIMISED void define_Array() {
   [[maybe_unused]] const tb::Handle scope = tb::scope_at("Array");
   tb::def_property(scope, "shape", "The extent of each axis.",
-      TREEBIND_TARGET(bound_Array_shape_get));
+      TREEBIND_TARGET(tb_bound_Array_shape_get));
   tb::def_property(scope, "dtype", "The type of the elements.",
-      TREEBIND_TARGET(bound_Array_dtype_get));
+      TREEBIND_TARGET(tb_bound_Array_dtype_get));
   tb::def_property(scope, "ndim", "The number of axes.",
-      TREEBIND_TARGET(bound_Array_ndim_get));
+      TREEBIND_TARGET(tb_bound_Array_ndim_get));
   tb::def_property(scope, "size", "The number of elements.",
-      TREEBIND_TARGET(bound_Array_size_get));
+      TREEBIND_TARGET(tb_bound_Array_size_get));
   tb::def_property(scope, "itemsize", "The bytes of one element.",
-      TREEBIND_TARGET(bound_Array_itemsize_get));
+      TREEBIND_TARGET(tb_bound_Array_itemsize_get));
   tb::def_property(scope, "nbytes", "The bytes of all elements.",
-      TREEBIND_TARGET(bound_Array_nbytes_get));
+      TREEBIND_TARGET(tb_bound_Array_nbytes_get));
   tb::def_property(scope, "device", "The index of the array's device, or None for pinned host memory.",
-      TREEBIND_TARGET(bound_Array_device_get));
+      TREEBIND_TARGET(tb_bound_Array_device_get));
   tb::def_property(scope, "closed", "Whether `close` has been called.",
-      TREEBIND_TARGET(bound_Array_closed_get));
-  TREEBIND_DEF(scope, "__enter__", tb::Role::kMethod, bound_Array_enter,
+      TREEBIND_TARGET(tb_bound_Array_closed_get));
+  TREEBIND_DEF(scope, "__enter__", tb::Role::kMethod, tb_bound_Array_enter,
       "() -> Array");
-  TREEBIND_DEF(scope, "__exit__", tb::Role::kMethod, bound_Array_exit,
+  TREEBIND_DEF(scope, "__exit__", tb::Role::kMethod, tb_bound_Array_exit,
       "(exc_type: type[BaseException] | None, exc_value: BaseException | None, traceback: types.TracebackType | None, /) -> None", "exc_type, exc_value, traceback, /");
-  TREEBIND_DEF(scope, "__init__", tb::Role::kConstructor, bound_Array_init,
+  TREEBIND_DEF(scope, "__init__", tb::Role::kConstructor, tb_bound_Array_init,
       "(arg0: Array, /) -> None", "arg0, /");
-  TREEBIND_DEF(scope, "is_pinned", tb::Role::kMethod, bound_Array_is_pinned,
+  TREEBIND_DEF(scope, "is_pinned", tb::Role::kMethod, tb_bound_Array_is_pinned,
       "() -> bool", "",
       "Whether the memory is pinned host memory.");
-  TREEBIND_DEF(scope, "data_ptr", tb::Role::kMethod, bound_Array_data_ptr,
+  TREEBIND_DEF(scope, "data_ptr", tb::Role::kMethod, tb_bound_Array_data_ptr,
       "() -> int", "",
       "The address of the first element. 0 for an array that was allocated empty.");
-  TREEBIND_DEF(scope, "view", tb::Role::kMethod, bound_Array_view,
+  TREEBIND_DEF(scope, "view", tb::Role::kMethod, tb_bound_Array_view,
       "(dtype: str | type | numpy.dtype[numpy.generic]) -> Array", "dtype",
       "The same bytes as another type. The last axis grows or shrinks to fit.");
-  TREEBIND_DEF(scope, "reshape", tb::Role::kMethod, bound_Array_reshape,
+  TREEBIND_DEF(scope, "reshape", tb::Role::kMethod, tb_bound_Array_reshape,
       "(shape: int | collections.abc.Sequence[int]) -> Array", "shape",
       "The same elements in another shape. One extent may be -1.");
-  TREEBIND_DEF(scope, "slice", tb::Role::kMethod, bound_Array_slice,
+  TREEBIND_DEF(scope, "slice", tb::Role::kMethod, tb_bound_Array_slice,
       "(start: int, stop: int | None = None) -> Array", "start, stop=",
       "The rows from `start` up to `stop` (by default, the end) of the first axis.")
       .defaults({Py_None});
-  TREEBIND_DEF(scope, "__getitem__", tb::Role::kMethod, bound_Array_getitem,
+  TREEBIND_DEF(scope, "__getitem__", tb::Role::kMethod, tb_bound_Array_getitem,
       "(index: int | slice | types.EllipsisType | tuple[int | slice | types.EllipsisType, ...]) -> Array", "index",
       "A view of some rows, such as `a[1]`, `a[-2:]` or `a[0, :4]`. One element is an array with no axes.");
-  TREEBIND_DEF(scope, "__iter__", tb::Role::kMethod, bound_Array_iter,
+  TREEBIND_DEF(scope, "__iter__", tb::Role::kMethod, tb_bound_Array_iter,
       "() -> collections.abc.Iterator[Array]", "",
       "The rows, as views.");
-  TREEBIND_DEF(scope, "__len__", tb::Role::kMethod, bound_Array_len,
+  TREEBIND_DEF(scope, "__len__", tb::Role::kMethod, tb_bound_Array_len,
       "() -> int", "",
       "The extent of the first axis.");
-  TREEBIND_DEF(scope, "fill", tb::Role::kMethod, bound_Array_fill,
+  TREEBIND_DEF(scope, "fill", tb::Role::kMethod, tb_bound_Array_fill,
       "(value: complex | typing.SupportsIndex | typing.SupportsFloat | typing.SupportsComplex) -> None", "value",
       "Sets every element to `value`. An integer type must hold it exactly; a floating-point type rounds it.");
-  TREEBIND_DEF(scope, "copy_from", tb::Role::kMethod, bound_Array_copy_from,
+  TREEBIND_DEF(scope, "copy_from", tb::Role::kMethod, tb_bound_Array_copy_from,
       "(source: Tensor) -> None", "source",
       "Copies an array of the same shape and type: one on this device, a pinned one, or any in host memory. Ordinary\n"
       "host memory has been read when the call returns.");
-  TREEBIND_DEF(scope, "__setitem__", tb::Role::kMethod, bound_Array_setitem,
+  TREEBIND_DEF(scope, "__setitem__", tb::Role::kMethod, tb_bound_Array_setitem,
       "(index: int | slice | types.EllipsisType | tuple[int | slice | types.EllipsisType, ...], value: Tensor) -> None", "index, value",
       "`a[index] = value`: copies an array into the view, or fills it with a number.");
-  TREEBIND_OVERLOAD(bound_Array_setitem_2,
+  TREEBIND_OVERLOAD(tb_bound_Array_setitem_2,
       "(index: int | slice | types.EllipsisType | tuple[int | slice | types.EllipsisType, ...], value: complex | typing.SupportsIndex | typing.SupportsFloat | typing.SupportsComplex) -> None", "index, value");
-  TREEBIND_DEF(scope, "to", tb::Role::kMethod, bound_Array_to,
+  TREEBIND_DEF(scope, "to", tb::Role::kMethod, tb_bound_Array_to,
       "(device: int | str) -> Array", "device",
       "A copy on a device, which may be this one.");
-  TREEBIND_DEF(scope, "__copy__", tb::Role::kMethod, bound_Array_copy,
+  TREEBIND_DEF(scope, "__copy__", tb::Role::kMethod, tb_bound_Array_copy,
       "() -> Array", "",
       "A copy in the same kind of memory. In C++, copying an Array only makes another view.");
-  TREEBIND_DEF(scope, "__deepcopy__", tb::Role::kMethod, bound_Array_deepcopy,
+  TREEBIND_DEF(scope, "__deepcopy__", tb::Role::kMethod, tb_bound_Array_deepcopy,
       "(memo: object) -> Array", "memo");
-  TREEBIND_DEF(scope, "pin_memory", tb::Role::kMethod, bound_Array_pin_memory,
+  TREEBIND_DEF(scope, "pin_memory", tb::Role::kMethod, tb_bound_Array_pin_memory,
       "() -> Array", "",
       "A copy in pinned host memory. It is complete once the current stream has caught up.");
-  TREEBIND_DEF(scope, "numpy", tb::Role::kMethod, bound_Array_numpy,
+  TREEBIND_DEF(scope, "numpy", tb::Role::kMethod, tb_bound_Array_numpy,
       "() -> numpy.typing.NDArray[numpy.generic]", "",
       "Waits for the current stream, and returns a copy in host memory.");
-  TREEBIND_DEF(scope, "tobytes", tb::Role::kMethod, bound_Array_tobytes,
+  TREEBIND_DEF(scope, "tobytes", tb::Role::kMethod, tb_bound_Array_tobytes,
       "() -> bytes", "",
       "Waits for the current stream, and returns the elements' bytes.");
-  TREEBIND_DEF(scope, "item", tb::Role::kMethod, bound_Array_item,
+  TREEBIND_DEF(scope, "item", tb::Role::kMethod, tb_bound_Array_item,
       "() -> bool | int | float | complex", "",
       "Waits for the current stream, and returns the only element.");
-  TREEBIND_DEF(scope, "__bool__", tb::Role::kMethod, bound_Array_bool,
+  TREEBIND_DEF(scope, "__bool__", tb::Role::kMethod, tb_bound_Array_bool,
       "() -> bool");
-  TREEBIND_DEF(scope, "__array__", tb::Role::kMethod, bound_Array_array,
+  TREEBIND_DEF(scope, "__array__", tb::Role::kMethod, tb_bound_Array_array,
       "(dtype: object = ..., copy: bool | None = None) -> numpy.typing.NDArray[numpy.generic]", "dtype=, copy=",
       "Serves `numpy.asarray`: the same memory if the CPU can read it, and otherwise a read-only copy. NumPy itself\n"
       "converts to `dtype`.")
       .defaults({Py_Ellipsis, Py_None});
-  TREEBIND_DEF(scope, "record_stream", tb::Role::kMethod, bound_Array_record_stream,
+  TREEBIND_DEF(scope, "record_stream", tb::Role::kMethod, tb_bound_Array_record_stream,
       "(stream: Stream) -> None", "stream",
       "Keeps the memory from being reused until the work that `stream` has when it is freed has finished. Only kernels\n"
       "of other libraries need this: our own operations record their stream.");
-  TREEBIND_DEF(scope, "close", tb::Role::kMethod, bound_Array_close,
+  TREEBIND_DEF(scope, "close", tb::Role::kMethod, tb_bound_Array_close,
       "() -> None", "",
       "Lets go of the memory now. Using the array afterwards raises; its views, exports and graphs stay valid.");
   TREEBIND_TIES(tb::ties().changes(tb::args(0), tb::Change::kTouches));
-  TREEBIND_DEF(scope, "ipc_handle", tb::Role::kMethod, bound_Array_ipc_handle,
+  TREEBIND_DEF(scope, "ipc_handle", tb::Role::kMethod, tb_bound_Array_ipc_handle,
       "() -> bytes", "",
       "Waits for the device, and returns bytes that one other process on this machine can turn into the same memory.\n"
       "`multiprocessing` sends these. The memory is kept until then.");
-  TREEBIND_DEF(scope, "from_ipc_handle", tb::Role::kFunction, bound_Array_from_ipc_handle,
+  TREEBIND_DEF(scope, "from_ipc_handle", tb::Role::kFunction, tb_bound_Array_from_ipc_handle,
       "(handle: str | bytes) -> Array", "handle",
       "The array behind a handle, which works once, and only while the process that allocated the array is running.");
-  TREEBIND_DEF(scope, "__repr__", tb::Role::kMethod, bound_Array_repr,
+  TREEBIND_DEF(scope, "__repr__", tb::Role::kMethod, tb_bound_Array_repr,
       "() -> str");
   tb::export_tensor<::treebind_cuda::Array>(scope, &::treebind_cuda::Array::export_view);
 }
 
-static auto bound_PoolCheckpoint_allocations_get(const ::treebind_cuda::PoolCheckpoint& self) { return self.allocations(); }
-static auto bound_PoolCheckpoint_init(tb::New<::treebind_cuda::PoolCheckpoint> self, const ::treebind_cuda::PoolCheckpoint& arg0) { self.construct(arg0); }
-static auto bound_PoolCheckpoint_copy(tb::Handle self) { return tb::copied<::treebind_cuda::PoolCheckpoint>(self); }
-static auto bound_PoolCheckpoint_deepcopy(tb::Handle self, tb::Handle memo) { return tb::copied<::treebind_cuda::PoolCheckpoint>(self, memo); }
+static auto tb_bound_PoolCheckpoint_allocations_get(const ::treebind_cuda::PoolCheckpoint& self) { return self.allocations(); }
+static auto tb_bound_PoolCheckpoint_init(tb::New<::treebind_cuda::PoolCheckpoint> self, const ::treebind_cuda::PoolCheckpoint& arg0) { self.construct(arg0); }
+static auto tb_bound_PoolCheckpoint_copy(tb::Handle self) { return tb::copied<::treebind_cuda::PoolCheckpoint>(self); }
+static auto tb_bound_PoolCheckpoint_deepcopy(tb::Handle self, tb::Handle memo) { return tb::copied<::treebind_cuda::PoolCheckpoint>(self, memo); }
 
 TREEBIND_COLD TREEBIND_UNOPTIMISED void define_PoolCheckpoint() {
   [[maybe_unused]] const tb::Handle scope = tb::scope_at("PoolCheckpoint");
   tb::def_property(scope, "allocations", "The address and requested size of each allocation, in address order.",
-      TREEBIND_TARGET(bound_PoolCheckpoint_allocations_get));
-  TREEBIND_DEF(scope, "__init__", tb::Role::kConstructor, bound_PoolCheckpoint_init,
+      TREEBIND_TARGET(tb_bound_PoolCheckpoint_allocations_get));
+  TREEBIND_DEF(scope, "__init__", tb::Role::kConstructor, tb_bound_PoolCheckpoint_init,
       "(arg0: PoolCheckpoint, /) -> None", "arg0, /");
-  TREEBIND_DEF(scope, "__copy__", tb::Role::kMethod, bound_PoolCheckpoint_copy,
+  TREEBIND_DEF(scope, "__copy__", tb::Role::kMethod, tb_bound_PoolCheckpoint_copy,
       "() -> PoolCheckpoint");
-  TREEBIND_DEF(scope, "__deepcopy__", tb::Role::kMethod, bound_PoolCheckpoint_deepcopy,
+  TREEBIND_DEF(scope, "__deepcopy__", tb::Role::kMethod, tb_bound_PoolCheckpoint_deepcopy,
       "(memo: object, /) -> PoolCheckpoint", "memo, /");
 }
 
-static auto bound_MemPool_id_get(const ::treebind_cuda::MemPool& self) { return self.id(); }
-static auto bound_MemPool_enter(::treebind_cuda::MemPool& self) {
+static auto tb_bound_MemPool_id_get(const ::treebind_cuda::MemPool& self) { return self.id(); }
+static auto tb_bound_MemPool_enter(::treebind_cuda::MemPool& self) {
   self.push();
   return std::addressof(self);
 }
-static auto bound_MemPool_exit(::treebind_cuda::MemPool& self, tb::Handle, tb::Handle, tb::Handle) { self.pop(); }
-static auto bound_MemPool_init(tb::New<::treebind_cuda::MemPool> self) { self.construct(); }
-static auto bound_MemPool_init_2(tb::New<::treebind_cuda::MemPool> self, const ::treebind_cuda::MemPool& arg0) { self.construct(arg0); }
-static auto bound_MemPool_checkpoint(const ::treebind_cuda::MemPool& self) { return self.checkpoint(); }
-static auto bound_MemPool_restore(const ::treebind_cuda::MemPool& self, const ::treebind_cuda::PoolCheckpoint& checkpoint) { return tb::without_gil([&]() -> decltype(auto) { return self.restore(checkpoint); }); }
-static auto bound_MemPool_eq(const ::treebind_cuda::MemPool& self, const ::treebind_cuda::MemPool& other) { return self.operator==(other); }
-static auto bound_MemPool_ne(const ::treebind_cuda::MemPool& self, const ::treebind_cuda::MemPool& other) { return self.operator!=(other); }
-static auto bound_MemPool_hash(const ::treebind_cuda::MemPool& self) { return std::hash<::treebind_cuda::MemPool>()(self); }
-static auto bound_MemPool_copy(tb::Handle self) { return tb::copied<::treebind_cuda::MemPool>(self); }
-static auto bound_MemPool_deepcopy(tb::Handle self, tb::Handle memo) { return tb::copied<::treebind_cuda::MemPool>(self, memo); }
+static auto tb_bound_MemPool_exit(::treebind_cuda::MemPool& self, tb::Handle, tb::Handle, tb::Handle) { self.pop(); }
+static auto tb_bound_MemPool_init(tb::New<::treebind_cuda::MemPool> self) { self.construct(); }
+static auto tb_bound_MemPool_init_2(tb::New<::treebind_cuda::MemPool> self, const ::treebind_cuda::MemPool& arg0) { self.construct(arg0); }
+static auto tb_bound_MemPool_checkpoint(const ::treebind_cuda::MemPool& self) { return self.checkpoint(); }
+static auto tb_bound_MemPool_restore(const ::treebind_cuda::MemPool& self, const ::treebind_cuda::PoolCheckpoint& checkpoint) { return tb::without_gil([&]() -> decltype(auto) { return self.restore(checkpoint); }); }
+static auto tb_bound_MemPool_eq(const ::treebind_cuda::MemPool& self, const ::treebind_cuda::MemPool& other) { return self.operator==(other); }
+static auto tb_bound_MemPool_ne(const ::treebind_cuda::MemPool& self, const ::treebind_cuda::MemPool& other) { return self.operator!=(other); }
+static auto tb_bound_MemPool_hash(const ::treebind_cuda::MemPool& self) { return std::hash<::treebind_cuda::MemPool>()(self); }
+static auto tb_bound_MemPool_copy(tb::Handle self) { return tb::copied<::treebind_cuda::MemPool>(self); }
+static auto tb_bound_MemPool_deepcopy(tb::Handle self, tb::Handle memo) { return tb::copied<::treebind_cuda::MemPool>(self, memo); }
 
 TREEBIND_COLD TREEBIND_UNOPTIMISED void define_MemPool() {
   [[maybe_unused]] const tb::Handle scope = tb::scope_at("MemPool");
   tb::def_property(scope, "id", "The pool's `segment_pool_id` in snapshots.",
-      TREEBIND_TARGET(bound_MemPool_id_get));
-  TREEBIND_DEF(scope, "__enter__", tb::Role::kMethod, bound_MemPool_enter,
+      TREEBIND_TARGET(tb_bound_MemPool_id_get));
+  TREEBIND_DEF(scope, "__enter__", tb::Role::kMethod, tb_bound_MemPool_enter,
       "() -> MemPool");
-  TREEBIND_DEF(scope, "__exit__", tb::Role::kMethod, bound_MemPool_exit,
+  TREEBIND_DEF(scope, "__exit__", tb::Role::kMethod, tb_bound_MemPool_exit,
       "(exc_type: type[BaseException] | None, exc_value: BaseException | None, traceback: types.TracebackType | None, /) -> None", "exc_type, exc_value, traceback, /");
-  TREEBIND_DEF(scope, "__init__", tb::Role::kConstructor, bound_MemPool_init,
+  TREEBIND_DEF(scope, "__init__", tb::Role::kConstructor, tb_bound_MemPool_init,
       "() -> None");
-  TREEBIND_OVERLOAD(bound_MemPool_init_2,
+  TREEBIND_OVERLOAD(tb_bound_MemPool_init_2,
       "(arg0: MemPool, /) -> None", "arg0, /");
-  TREEBIND_DEF(scope, "checkpoint", tb::Role::kMethod, bound_MemPool_checkpoint,
+  TREEBIND_DEF(scope, "checkpoint", tb::Role::kMethod, tb_bound_MemPool_checkpoint,
       "() -> PoolCheckpoint", "",
       "Saves which of the pool's memory is allocated.");
-  TREEBIND_DEF(scope, "restore", tb::Role::kMethod, bound_MemPool_restore,
+  TREEBIND_DEF(scope, "restore", tb::Role::kMethod, tb_bound_MemPool_restore,
       "(checkpoint: PoolCheckpoint) -> list[Array]", "checkpoint",
       "Allocates again, at the same addresses, what has been freed since `checkpoint`, and returns it as uint8 arrays\n"
       "in address order. Raises, and changes nothing, if a newer allocation is in the way.");
-  TREEBIND_DEF(scope, "__eq__", tb::Role::kOperator, bound_MemPool_eq,
+  TREEBIND_DEF(scope, "__eq__", tb::Role::kOperator, tb_bound_MemPool_eq,
       "(other: MemPool, /) -> bool", "other, /");
-  TREEBIND_DEF(scope, "__ne__", tb::Role::kOperator, bound_MemPool_ne,
+  TREEBIND_DEF(scope, "__ne__", tb::Role::kOperator, tb_bound_MemPool_ne,
       "(other: MemPool, /) -> bool", "other, /");
-  TREEBIND_DEF(scope, "__hash__", tb::Role::kMethod, bound_MemPool_hash,
+  TREEBIND_DEF(scope, "__hash__", tb::Role::kMethod, tb_bound_MemPool_hash,
       "() -> int");
-  TREEBIND_DEF(scope, "__copy__", tb::Role::kMethod, bound_MemPool_copy,
+  TREEBIND_DEF(scope, "__copy__", tb::Role::kMethod, tb_bound_MemPool_copy,
       "() -> MemPool");
-  TREEBIND_DEF(scope, "__deepcopy__", tb::Role::kMethod, bound_MemPool_deepcopy,
+  TREEBIND_DEF(scope, "__deepcopy__", tb::Role::kMethod, tb_bound_MemPool_deepcopy,
       "(memo: object, /) -> MemPool", "memo, /");
 }
 
-static auto bound_PhiloxState_init(tb::New<::treebind_cuda::PhiloxState> self, const ::treebind_cuda::PhiloxState& arg0) { self.construct(arg0); }
-static auto bound_PhiloxState_init_2(tb::New<::treebind_cuda::PhiloxState> self,
+static auto tb_bound_PhiloxState_init(tb::New<::treebind_cuda::PhiloxState> self, const ::treebind_cuda::PhiloxState& arg0) { self.construct(arg0); }
+static auto tb_bound_PhiloxState_init_2(tb::New<::treebind_cuda::PhiloxState> self,
     tb::Handle given_seed,
     tb::Handle given_offset,
     tb::Handle given_replay_address) {
@@ -1227,20 +1227,20 @@ static auto bound_PhiloxState_init_2(tb::New<::treebind_cuda::PhiloxState> self,
   self.assign("offset", given_offset);
   self.assign("replay_address", given_replay_address);
 }
-static auto bound_PhiloxState_seed_get(::treebind_cuda::PhiloxState& self) { return self.seed; }
-static auto bound_PhiloxState_seed_set(::treebind_cuda::PhiloxState& self, unsigned long long value) { self.seed = value; }
-static auto bound_PhiloxState_offset_get(::treebind_cuda::PhiloxState& self) { return self.offset; }
-static auto bound_PhiloxState_offset_set(::treebind_cuda::PhiloxState& self, unsigned long long value) { self.offset = value; }
-static auto bound_PhiloxState_replay_address_get(::treebind_cuda::PhiloxState& self) { return self.replay_address; }
-static auto bound_PhiloxState_replay_address_set(::treebind_cuda::PhiloxState& self, unsigned long long value) { self.replay_address = value; }
-static auto bound_PhiloxState_copy(tb::Handle self) { return tb::copied<::treebind_cuda::PhiloxState>(self); }
-static auto bound_PhiloxState_deepcopy(tb::Handle self, tb::Handle memo) { return tb::copied<::treebind_cuda::PhiloxState>(self, memo); }
+static auto tb_bound_PhiloxState_seed_get(::treebind_cuda::PhiloxState& self) { return self.seed; }
+static auto tb_bound_PhiloxState_seed_set(::treebind_cuda::PhiloxState& self, unsigned long long value) { self.seed = value; }
+static auto tb_bound_PhiloxState_offset_get(::treebind_cuda::PhiloxState& self) { return self.offset; }
+static auto tb_bound_PhiloxState_offset_set(::treebind_cuda::PhiloxState& self, unsigned long long value) { self.offset = value; }
+static auto tb_bound_PhiloxState_replay_address_get(::treebind_cuda::PhiloxState& self) { return self.replay_address; }
+static auto tb_bound_PhiloxState_replay_address_set(::treebind_cuda::PhiloxState& self, unsigned long long value) { self.replay_address = value; }
+static auto tb_bound_PhiloxState_copy(tb::Handle self) { return tb::copied<::treebind_cuda::PhiloxState>(self); }
+static auto tb_bound_PhiloxState_deepcopy(tb::Handle self, tb::Handle memo) { return tb::copied<::treebind_cuda::PhiloxState>(self, memo); }
 
 TREEBIND_COLD TREEBIND_UNOPTIMISED void define_PhiloxState() {
   [[maybe_unused]] const tb::Handle scope = tb::scope_at("PhiloxState");
-  TREEBIND_DEF(scope, "__init__", tb::Role::kConstructor, bound_PhiloxState_init,
+  TREEBIND_DEF(scope, "__init__", tb::Role::kConstructor, tb_bound_PhiloxState_init,
       "(arg0: PhiloxState, /) -> None", "arg0, /");
-  TREEBIND_OVERLOAD(bound_PhiloxState_init_2,
+  TREEBIND_OVERLOAD(tb_bound_PhiloxState_init_2,
       "(seed: int = ..., "
       "offset: int = ..., "
       "replay_address: int = ...) -> None",
@@ -1253,238 +1253,238 @@ TREEBIND_COLD TREEBIND_UNOPTIMISED void define_PhiloxState() {
           Py_Ellipsis,  // "replay_address"
       });
   tb::def_property(scope, "seed", "The key. Unused in a capture.",
-      TREEBIND_TARGET(bound_PhiloxState_seed_get), TREEBIND_TARGET(bound_PhiloxState_seed_set), "int");
+      TREEBIND_TARGET(tb_bound_PhiloxState_seed_get), TREEBIND_TARGET(tb_bound_PhiloxState_seed_set), "int");
   tb::def_property(scope, "offset", "Where the stretch starts. In a capture, it counts from where each replay starts.",
-      TREEBIND_TARGET(bound_PhiloxState_offset_get), TREEBIND_TARGET(bound_PhiloxState_offset_set), "int");
+      TREEBIND_TARGET(tb_bound_PhiloxState_offset_get), TREEBIND_TARGET(tb_bound_PhiloxState_offset_set), "int");
   tb::def_property(scope, "replay_address", "In a capture, the device address of two words that each replay sets: its seed and its offset. Otherwise 0.",
-      TREEBIND_TARGET(bound_PhiloxState_replay_address_get), TREEBIND_TARGET(bound_PhiloxState_replay_address_set), "int");
-  TREEBIND_DEF(scope, "__copy__", tb::Role::kMethod, bound_PhiloxState_copy,
+      TREEBIND_TARGET(tb_bound_PhiloxState_replay_address_get), TREEBIND_TARGET(tb_bound_PhiloxState_replay_address_set), "int");
+  TREEBIND_DEF(scope, "__copy__", tb::Role::kMethod, tb_bound_PhiloxState_copy,
       "() -> PhiloxState");
-  TREEBIND_DEF(scope, "__deepcopy__", tb::Role::kMethod, bound_PhiloxState_deepcopy,
+  TREEBIND_DEF(scope, "__deepcopy__", tb::Role::kMethod, tb_bound_PhiloxState_deepcopy,
       "(memo: object, /) -> PhiloxState", "memo, /");
 }
 
-static auto bound_Generator_grid_threads_get(const ::treebind_cuda::Generator& self) { return self.grid_threads(); }
-static auto bound_Generator_grid_threads_set(::treebind_cuda::Generator& self, int64_t threads) { self.set_grid_threads(threads); }
-static auto bound_Generator_getstate(const ::treebind_cuda::Generator& self) { return tb::to_bytes(self.serialize()); }
-static auto bound_Generator_set_state(::treebind_cuda::Generator& self, const std::string& data) { self.deserialize(data); }
-static auto bound_Generator_reduce(tb::Handle self) { return tb::reduced(self); }
-static auto bound_Generator_init(tb::New<::treebind_cuda::Generator> self) { self.construct(); }
-static auto bound_Generator_init_2(tb::New<::treebind_cuda::Generator> self, int64_t seed) { self.construct(seed); }
-static auto bound_Generator_init_3(tb::New<::treebind_cuda::Generator> self, uint64_t seed) { self.construct(seed); }
-static auto bound_Generator_uniform(::treebind_cuda::Generator& self, const ::treebind_cuda::ArrayView& out, double low, double high) { self.uniform(out, low, high); }
-static auto bound_Generator_normal(::treebind_cuda::Generator& self, const ::treebind_cuda::ArrayView& out, double mean, double std_) { self.normal(out, mean, std_); }
-static auto bound_Generator_integers(::treebind_cuda::Generator& self, const ::treebind_cuda::ArrayView& out, int64_t low, int64_t high) { self.integers(out, low, high); }
-static auto bound_Generator_bernoulli(::treebind_cuda::Generator& self, const ::treebind_cuda::ArrayView& out, double p) { self.bernoulli(out, p); }
-static auto bound_Generator_philox_state(::treebind_cuda::Generator& self, int64_t increment) { return self.philox_state(increment); }
-static auto bound_Generator_manual_seed(::treebind_cuda::Generator& self, int64_t seed) { return std::addressof(self.manual_seed(seed)); }
-static auto bound_Generator_manual_seed_2(::treebind_cuda::Generator& self, uint64_t seed) { return std::addressof(self.manual_seed(seed)); }
-static auto bound_Generator_seed(::treebind_cuda::Generator& self) { return self.seed(); }
-static auto bound_Generator_initial_seed(const ::treebind_cuda::Generator& self) { return self.initial_seed(); }
-static auto bound_Generator_get_offset(const ::treebind_cuda::Generator& self) { return self.get_offset(); }
-static auto bound_Generator_set_offset(::treebind_cuda::Generator& self, int64_t offset) { self.set_offset(offset); }
-static auto bound_Generator_set_offset_2(::treebind_cuda::Generator& self, uint64_t offset) { self.set_offset(offset); }
-static auto bound_Generator_get_state(const ::treebind_cuda::Generator& self) { return tb::to_bytes(self.get_state()); }
-static auto bound_Generator_set_state_2(::treebind_cuda::Generator& self, const std::string& state) { self.set_state(state); }
-static auto bound_Generator_clone(const ::treebind_cuda::Generator& self) { return self.clone(); }
-static auto bound_Generator_graphsafe_get_state(const ::treebind_cuda::Generator& self) { return self.graphsafe_get_state(); }
-static auto bound_Generator_graphsafe_set_state(::treebind_cuda::Generator& self, const ::treebind_cuda::Generator& other) { self.graphsafe_set_state(other); }
-static auto bound_Generator_serialize(const ::treebind_cuda::Generator& self) { return tb::to_bytes(self.serialize()); }
-static auto bound_Generator_deserialize(::treebind_cuda::Generator& self, const std::string& data) { self.deserialize(data); }
-static auto bound_Generator_repr(const ::treebind_cuda::Generator& self) { return self.to_string(); }
+static auto tb_bound_Generator_grid_threads_get(const ::treebind_cuda::Generator& self) { return self.grid_threads(); }
+static auto tb_bound_Generator_grid_threads_set(::treebind_cuda::Generator& self, int64_t threads) { self.set_grid_threads(threads); }
+static auto tb_bound_Generator_getstate(const ::treebind_cuda::Generator& self) { return tb::to_bytes(self.serialize()); }
+static auto tb_bound_Generator_set_state(::treebind_cuda::Generator& self, const std::string& data) { self.deserialize(data); }
+static auto tb_bound_Generator_reduce(tb::Handle self) { return tb::reduced(self); }
+static auto tb_bound_Generator_init(tb::New<::treebind_cuda::Generator> self) { self.construct(); }
+static auto tb_bound_Generator_init_2(tb::New<::treebind_cuda::Generator> self, int64_t seed) { self.construct(seed); }
+static auto tb_bound_Generator_init_3(tb::New<::treebind_cuda::Generator> self, uint64_t seed) { self.construct(seed); }
+static auto tb_bound_Generator_uniform(::treebind_cuda::Generator& self, const ::treebind_cuda::ArrayView& out, double low, double high) { self.uniform(out, low, high); }
+static auto tb_bound_Generator_normal(::treebind_cuda::Generator& self, const ::treebind_cuda::ArrayView& out, double mean, double std_) { self.normal(out, mean, std_); }
+static auto tb_bound_Generator_integers(::treebind_cuda::Generator& self, const ::treebind_cuda::ArrayView& out, int64_t low, int64_t high) { self.integers(out, low, high); }
+static auto tb_bound_Generator_bernoulli(::treebind_cuda::Generator& self, const ::treebind_cuda::ArrayView& out, double p) { self.bernoulli(out, p); }
+static auto tb_bound_Generator_philox_state(::treebind_cuda::Generator& self, int64_t increment) { return self.philox_state(increment); }
+static auto tb_bound_Generator_manual_seed(::treebind_cuda::Generator& self, int64_t seed) { return std::addressof(self.manual_seed(seed)); }
+static auto tb_bound_Generator_manual_seed_2(::treebind_cuda::Generator& self, uint64_t seed) { return std::addressof(self.manual_seed(seed)); }
+static auto tb_bound_Generator_seed(::treebind_cuda::Generator& self) { return self.seed(); }
+static auto tb_bound_Generator_initial_seed(const ::treebind_cuda::Generator& self) { return self.initial_seed(); }
+static auto tb_bound_Generator_get_offset(const ::treebind_cuda::Generator& self) { return self.get_offset(); }
+static auto tb_bound_Generator_set_offset(::treebind_cuda::Generator& self, int64_t offset) { self.set_offset(offset); }
+static auto tb_bound_Generator_set_offset_2(::treebind_cuda::Generator& self, uint64_t offset) { self.set_offset(offset); }
+static auto tb_bound_Generator_get_state(const ::treebind_cuda::Generator& self) { return tb::to_bytes(self.get_state()); }
+static auto tb_bound_Generator_set_state_2(::treebind_cuda::Generator& self, const std::string& state) { self.set_state(state); }
+static auto tb_bound_Generator_clone(const ::treebind_cuda::Generator& self) { return self.clone(); }
+static auto tb_bound_Generator_graphsafe_get_state(const ::treebind_cuda::Generator& self) { return self.graphsafe_get_state(); }
+static auto tb_bound_Generator_graphsafe_set_state(::treebind_cuda::Generator& self, const ::treebind_cuda::Generator& other) { self.graphsafe_set_state(other); }
+static auto tb_bound_Generator_serialize(const ::treebind_cuda::Generator& self) { return tb::to_bytes(self.serialize()); }
+static auto tb_bound_Generator_deserialize(::treebind_cuda::Generator& self, const std::string& data) { self.deserialize(data); }
+static auto tb_bound_Generator_repr(const ::treebind_cuda::Generator& self) { return self.to_string(); }
 
 TREEBIND_COLD TREEBIND_UNOPTIMISED void define_Generator() {
   [[maybe_unused]] const tb::Handle scope = tb::scope_at("Generator");
   tb::def_property(scope, "grid_threads", "The number of subsequences that a large draw is spread over: a multiple of 256. PyTorch uses the number of\n"
       "threads that its card holds; the default, 270336, is that of an H100 or H200.",
-      TREEBIND_TARGET(bound_Generator_grid_threads_get), TREEBIND_TARGET(bound_Generator_grid_threads_set), "int");
-  TREEBIND_DEF(scope, "__getstate__", tb::Role::kMethod, bound_Generator_getstate,
+      TREEBIND_TARGET(tb_bound_Generator_grid_threads_get), TREEBIND_TARGET(tb_bound_Generator_grid_threads_set), "int");
+  TREEBIND_DEF(scope, "__getstate__", tb::Role::kMethod, tb_bound_Generator_getstate,
       "() -> bytes", "",
       "The state and `grid_threads` in a versioned format, as pickles hold them.");
-  TREEBIND_DEF(scope, "_set_state", tb::Role::kMethod, bound_Generator_set_state,
+  TREEBIND_DEF(scope, "_set_state", tb::Role::kMethod, tb_bound_Generator_set_state,
       "(data: str | bytes) -> None", "data",
       "Restores what `serialize` returned.");
-  TREEBIND_DEF(scope, "__reduce__", tb::Role::kMethod, bound_Generator_reduce,
+  TREEBIND_DEF(scope, "__reduce__", tb::Role::kMethod, tb_bound_Generator_reduce,
       "() -> tuple[object, ...]");
-  TREEBIND_DEF(scope, "__init__", tb::Role::kConstructor, bound_Generator_init,
+  TREEBIND_DEF(scope, "__init__", tb::Role::kConstructor, tb_bound_Generator_init,
       "() -> None", "",
       "Starts from PyTorch's default seed.");
-  TREEBIND_OVERLOAD(bound_Generator_init_2,
+  TREEBIND_OVERLOAD(tb_bound_Generator_init_2,
       "(seed: int) -> None", "seed");
-  TREEBIND_OVERLOAD(bound_Generator_init_3,
+  TREEBIND_OVERLOAD(tb_bound_Generator_init_3,
       "(seed: int) -> None", "seed",
       "A negative seed counts down from 2^64.");
-  TREEBIND_DEF(scope, "uniform", tb::Role::kMethod, bound_Generator_uniform,
+  TREEBIND_DEF(scope, "uniform", tb::Role::kMethod, tb_bound_Generator_uniform,
       "(out: Tensor, low: float = 0.0, high: float = 1.0) -> None", "out, low=, high=",
       "Fills a floating-point array from [low, high).")
       .defaults({tb::value(0.0), tb::value(1.0)});
-  TREEBIND_DEF(scope, "normal", tb::Role::kMethod, bound_Generator_normal,
+  TREEBIND_DEF(scope, "normal", tb::Role::kMethod, tb_bound_Generator_normal,
       "(out: Tensor, mean: float = 0.0, std: float = 1.0) -> None", "out, mean=, std=",
       "Fills a floating-point array from the normal distribution.")
       .defaults({tb::value(0.0), tb::value(1.0)});
-  TREEBIND_DEF(scope, "integers", tb::Role::kMethod, bound_Generator_integers,
+  TREEBIND_DEF(scope, "integers", tb::Role::kMethod, tb_bound_Generator_integers,
       "(out: Tensor, low: int, high: int) -> None", "out, low, high",
       "Fills an integer array from [low, high).");
-  TREEBIND_DEF(scope, "bernoulli", tb::Role::kMethod, bound_Generator_bernoulli,
+  TREEBIND_DEF(scope, "bernoulli", tb::Role::kMethod, tb_bound_Generator_bernoulli,
       "(out: Tensor, p: float = 0.5) -> None", "out, p=",
       "Fills an array of any real type with 1 at probability `p`, and otherwise with 0.")
       .defaults({tb::value(0.5)});
-  TREEBIND_DEF(scope, "philox_state", tb::Role::kMethod, bound_Generator_philox_state,
+  TREEBIND_DEF(scope, "philox_state", tb::Role::kMethod, tb_bound_Generator_philox_state,
       "(increment: int) -> PhiloxState", "increment",
       "Reserves `increment` 32-bit words (rounded up to 4) for each thread of one kernel of your own, to be launched on\n"
       "the current stream. See <treebind_cuda/philox.h>.");
-  TREEBIND_DEF(scope, "manual_seed", tb::Role::kMethod, bound_Generator_manual_seed,
+  TREEBIND_DEF(scope, "manual_seed", tb::Role::kMethod, tb_bound_Generator_manual_seed,
       "(seed: int) -> Generator", "seed");
   TREEBIND_TIES(tb::ties().borrows(tb::args(0)).with(tb::Ties::kMutable));
-  TREEBIND_OVERLOAD(bound_Generator_manual_seed_2,
+  TREEBIND_OVERLOAD(tb_bound_Generator_manual_seed_2,
       "(seed: int) -> Generator", "seed",
       "Sets the seed, and the offset to 0. Captured graphs follow. Returns this generator.");
   TREEBIND_TIES(tb::ties().borrows(tb::args(0)).with(tb::Ties::kMutable));
-  TREEBIND_DEF(scope, "seed", tb::Role::kMethod, bound_Generator_seed,
+  TREEBIND_DEF(scope, "seed", tb::Role::kMethod, tb_bound_Generator_seed,
       "() -> int", "",
       "Seeds from the system's entropy, and returns the seed.");
-  TREEBIND_DEF(scope, "initial_seed", tb::Role::kMethod, bound_Generator_initial_seed,
+  TREEBIND_DEF(scope, "initial_seed", tb::Role::kMethod, tb_bound_Generator_initial_seed,
       "() -> int", "",
       "The seed.");
-  TREEBIND_DEF(scope, "get_offset", tb::Role::kMethod, bound_Generator_get_offset,
+  TREEBIND_DEF(scope, "get_offset", tb::Role::kMethod, tb_bound_Generator_get_offset,
       "() -> int", "",
       "How far each subsequence has been used, in 32-bit words. A capture does not advance it; a replay does.");
-  TREEBIND_DEF(scope, "set_offset", tb::Role::kMethod, bound_Generator_set_offset,
+  TREEBIND_DEF(scope, "set_offset", tb::Role::kMethod, tb_bound_Generator_set_offset,
       "(offset: int) -> None", "offset");
-  TREEBIND_OVERLOAD(bound_Generator_set_offset_2,
+  TREEBIND_OVERLOAD(tb_bound_Generator_set_offset_2,
       "(offset: int) -> None", "offset",
       "Moves to `offset`, which is a multiple of 4.");
-  TREEBIND_DEF(scope, "get_state", tb::Role::kMethod, bound_Generator_get_state,
+  TREEBIND_DEF(scope, "get_state", tb::Role::kMethod, tb_bound_Generator_get_state,
       "() -> bytes", "",
       "16 bytes: the seed, then the offset, little-endian. In a capture, it marks the present point of each replay.");
-  TREEBIND_DEF(scope, "set_state", tb::Role::kMethod, bound_Generator_set_state_2,
+  TREEBIND_DEF(scope, "set_state", tb::Role::kMethod, tb_bound_Generator_set_state_2,
       "(state: str | bytes) -> None", "state",
       "Restores a state, ours or PyTorch's. In a capture, each replay does so at this point.");
-  TREEBIND_DEF(scope, "clone", tb::Role::kMethod, bound_Generator_clone,
+  TREEBIND_DEF(scope, "clone", tb::Role::kMethod, tb_bound_Generator_clone,
       "() -> Generator", "",
       "An independent generator at the same point.");
-  TREEBIND_DEF(scope, "graphsafe_get_state", tb::Role::kMethod, bound_Generator_graphsafe_get_state,
+  TREEBIND_DEF(scope, "graphsafe_get_state", tb::Role::kMethod, tb_bound_Generator_graphsafe_get_state,
       "() -> Generator", "",
       "A generator that shares this one's present state, for `graphsafe_set_state`.");
-  TREEBIND_DEF(scope, "graphsafe_set_state", tb::Role::kMethod, bound_Generator_graphsafe_set_state,
+  TREEBIND_DEF(scope, "graphsafe_set_state", tb::Role::kMethod, tb_bound_Generator_graphsafe_set_state,
       "(other: Generator) -> None", "other",
       "Shares the state of `other` from now on. A capture may swap states freely: each replay advances every one.");
-  TREEBIND_DEF(scope, "serialize", tb::Role::kMethod, bound_Generator_serialize,
+  TREEBIND_DEF(scope, "serialize", tb::Role::kMethod, tb_bound_Generator_serialize,
       "() -> bytes", "",
       "The state and `grid_threads` in a versioned format, as pickles hold them.");
-  TREEBIND_DEF(scope, "deserialize", tb::Role::kMethod, bound_Generator_deserialize,
+  TREEBIND_DEF(scope, "deserialize", tb::Role::kMethod, tb_bound_Generator_deserialize,
       "(data: str | bytes) -> None", "data",
       "Restores what `serialize` returned.");
-  TREEBIND_DEF(scope, "__repr__", tb::Role::kMethod, bound_Generator_repr,
+  TREEBIND_DEF(scope, "__repr__", tb::Role::kMethod, tb_bound_Generator_repr,
       "() -> str");
   tb::put(scope, "__setstate__", scope.attr("_set_state"));
 }
 
-static auto bound_Graph_init(tb::New<::treebind_cuda::Graph> self) { self.construct(); }
-static auto bound_Graph_capture_begin(::treebind_cuda::Graph& self, const std::optional<::treebind_cuda::MemPool>& pool, ::treebind_cuda::CaptureMode capture_error_mode) { self.capture_begin(pool, capture_error_mode); }
-static auto bound_Graph_capture_end(::treebind_cuda::Graph& self) { tb::without_gil([&]() -> decltype(auto) { return self.capture_end(); }); }
-static auto bound_Graph_replay(::treebind_cuda::Graph& self) { tb::without_gil([&]() -> decltype(auto) { return self.replay(); }); }
-static auto bound_Graph_execute(::treebind_cuda::Graph& self, const ::treebind_cuda::Stream& stream, ::treebind_cuda::SyncType sync) { tb::without_gil([&]() -> decltype(auto) { return self.execute(stream, sync); }); }
-static auto bound_Graph_reset(::treebind_cuda::Graph& self) { self.reset(); }
-static auto bound_Graph_pool(const ::treebind_cuda::Graph& self) { return self.pool(); }
-static auto bound_Graph_register_generator_state(::treebind_cuda::Graph& self, const ::treebind_cuda::Generator& generator) { self.register_generator_state(generator); }
-static auto bound_Graph_keep(::treebind_cuda::Graph& self, const ::treebind_cuda::Array& obj) { self.keep(obj); }
-static auto bound_Graph_keep_2(::treebind_cuda::Graph& self, ::treebind_cuda::Owner obj) { self.keep(std::move(obj)); }
-static auto bound_Graph_enable_debug_mode(::treebind_cuda::Graph& self) { self.enable_debug_mode(); }
-static auto bound_Graph_debug_dump(const ::treebind_cuda::Graph& self, const std::filesystem::path& path) { self.debug_dump(path); }
+static auto tb_bound_Graph_init(tb::New<::treebind_cuda::Graph> self) { self.construct(); }
+static auto tb_bound_Graph_capture_begin(::treebind_cuda::Graph& self, const std::optional<::treebind_cuda::MemPool>& pool, ::treebind_cuda::CaptureMode capture_error_mode) { self.capture_begin(pool, capture_error_mode); }
+static auto tb_bound_Graph_capture_end(::treebind_cuda::Graph& self) { tb::without_gil([&]() -> decltype(auto) { return self.capture_end(); }); }
+static auto tb_bound_Graph_replay(::treebind_cuda::Graph& self) { tb::without_gil([&]() -> decltype(auto) { return self.replay(); }); }
+static auto tb_bound_Graph_execute(::treebind_cuda::Graph& self, const ::treebind_cuda::Stream& stream, ::treebind_cuda::SyncType sync) { tb::without_gil([&]() -> decltype(auto) { return self.execute(stream, sync); }); }
+static auto tb_bound_Graph_reset(::treebind_cuda::Graph& self) { self.reset(); }
+static auto tb_bound_Graph_pool(const ::treebind_cuda::Graph& self) { return self.pool(); }
+static auto tb_bound_Graph_register_generator_state(::treebind_cuda::Graph& self, const ::treebind_cuda::Generator& generator) { self.register_generator_state(generator); }
+static auto tb_bound_Graph_keep(::treebind_cuda::Graph& self, const ::treebind_cuda::Array& obj) { self.keep(obj); }
+static auto tb_bound_Graph_keep_2(::treebind_cuda::Graph& self, ::treebind_cuda::Owner obj) { self.keep(std::move(obj)); }
+static auto tb_bound_Graph_enable_debug_mode(::treebind_cuda::Graph& self) { self.enable_debug_mode(); }
+static auto tb_bound_Graph_debug_dump(const ::treebind_cuda::Graph& self, const std::filesystem::path& path) { self.debug_dump(path); }
 
 TREEBIND_COLD TREEBIND_UNOPTIMISED void define_Graph() {
   [[maybe_unused]] const tb::Handle scope = tb::scope_at("Graph");
-  TREEBIND_DEF(scope, "__init__", tb::Role::kConstructor, bound_Graph_init,
+  TREEBIND_DEF(scope, "__init__", tb::Role::kConstructor, tb_bound_Graph_init,
       "() -> None");
-  TREEBIND_DEF(scope, "capture_begin", tb::Role::kMethod, bound_Graph_capture_begin,
+  TREEBIND_DEF(scope, "capture_begin", tb::Role::kMethod, tb_bound_Graph_capture_begin,
       "(pool: MemPool | None = None, capture_error_mode: Literal[\"global\", \"thread_local\", \"relaxed\"] = \"global\") -> None", "pool=, capture_error_mode=",
       "Starts to record the current stream, which must not be the default one. Allocations come from `pool`, or from a\n"
       "new private pool. The replays of graphs that share a pool run one after another.")
       .defaults({Py_None, tb::value(::treebind_cuda::CaptureMode::global)});
-  TREEBIND_DEF(scope, "capture_end", tb::Role::kMethod, bound_Graph_capture_end,
+  TREEBIND_DEF(scope, "capture_end", tb::Role::kMethod, tb_bound_Graph_capture_end,
       "() -> None", "",
       "Ends the recording. If it fails, the graph is empty again and every stream is usable.");
-  TREEBIND_DEF(scope, "replay", tb::Role::kMethod, bound_Graph_replay,
+  TREEBIND_DEF(scope, "replay", tb::Role::kMethod, tb_bound_Graph_replay,
       "() -> None", "",
       "Runs the recorded work on the current stream. Replays of one graph never overlap.");
-  TREEBIND_DEF(scope, "execute", tb::Role::kMethod, bound_Graph_execute,
+  TREEBIND_DEF(scope, "execute", tb::Role::kMethod, tb_bound_Graph_execute,
       "(stream: Stream, sync: SyncType = SyncType.NONE) -> None", "stream, sync=",
       "Replays as a command of `stream`: after the commands in its batch, and then waiting if `sync` says so.")
       .defaults({tb::value(::treebind_cuda::SyncType::NONE)});
-  TREEBIND_DEF(scope, "reset", tb::Role::kMethod, bound_Graph_reset,
+  TREEBIND_DEF(scope, "reset", tb::Role::kMethod, tb_bound_Graph_reset,
       "() -> None", "",
       "Drops the recording, or abandons an unfinished one. Replays that are already queued still run.");
   TREEBIND_TIES(tb::ties().empties(tb::args(0)));
-  TREEBIND_DEF(scope, "pool", tb::Role::kMethod, bound_Graph_pool,
+  TREEBIND_DEF(scope, "pool", tb::Role::kMethod, tb_bound_Graph_pool,
       "() -> MemPool", "",
       "The pool of the capture, for other captures to share.");
-  TREEBIND_DEF(scope, "register_generator_state", tb::Role::kMethod, bound_Graph_register_generator_state,
+  TREEBIND_DEF(scope, "register_generator_state", tb::Role::kMethod, tb_bound_Graph_register_generator_state,
       "(generator: Generator) -> None", "generator",
       "Ties a generator to the graph before or during the capture. Drawing from it does the same.");
-  TREEBIND_DEF(scope, "keep", tb::Role::kMethod, bound_Graph_keep,
+  TREEBIND_DEF(scope, "keep", tb::Role::kMethod, tb_bound_Graph_keep,
       "(obj: Array) -> None", "obj",
       "Keeps something alive for as long as the graph can run. Memory that a kernel got as a raw pointer needs this.");
-  TREEBIND_OVERLOAD(bound_Graph_keep_2,
+  TREEBIND_OVERLOAD(tb_bound_Graph_keep_2,
       "(obj: object) -> None", "obj");
-  TREEBIND_DEF(scope, "enable_debug_mode", tb::Role::kMethod, bound_Graph_enable_debug_mode,
+  TREEBIND_DEF(scope, "enable_debug_mode", tb::Role::kMethod, tb_bound_Graph_enable_debug_mode,
       "() -> None", "",
       "Makes `debug_dump` describe each node in full.");
-  TREEBIND_DEF(scope, "debug_dump", tb::Role::kMethod, bound_Graph_debug_dump,
+  TREEBIND_DEF(scope, "debug_dump", tb::Role::kMethod, tb_bound_Graph_debug_dump,
       "(path: str | bytes | os.PathLike[str]) -> None", "path",
       "Writes the nodes and their dependencies as a Graphviz DOT file.");
 }
 
-static auto bound_graph_enter(::treebind_cuda::GraphCapture& self) {
+static auto tb_bound_graph_enter(::treebind_cuda::GraphCapture& self) {
   self.begin();
   return std::addressof(self);
 }
-static auto bound_graph_exit(::treebind_cuda::GraphCapture& self, tb::Handle type, tb::Handle, tb::Handle) { tb::without_gil([&]() -> decltype(auto) { return self.end(!type.is_none()); }); }
-static auto bound_graph_init(tb::New<::treebind_cuda::GraphCapture> self, ::treebind_cuda::Graph& graph, std::optional<::treebind_cuda::MemPool> pool, std::optional<::treebind_cuda::Stream> stream, ::treebind_cuda::CaptureMode capture_error_mode) { self.construct(graph, std::move(pool), std::move(stream), capture_error_mode); }
+static auto tb_bound_graph_exit(::treebind_cuda::GraphCapture& self, tb::Handle type, tb::Handle, tb::Handle) { tb::without_gil([&]() -> decltype(auto) { return self.end(!type.is_none()); }); }
+static auto tb_bound_graph_init(tb::New<::treebind_cuda::GraphCapture> self, ::treebind_cuda::Graph& graph, std::optional<::treebind_cuda::MemPool> pool, std::optional<::treebind_cuda::Stream> stream, ::treebind_cuda::CaptureMode capture_error_mode) { self.construct(graph, std::move(pool), std::move(stream), capture_error_mode); }
 
 TREEBIND_COLD TREEBIND_UNOPTIMISED void define_graph() {
   [[maybe_unused]] const tb::Handle scope = tb::scope_at("graph");
-  TREEBIND_DEF(scope, "__enter__", tb::Role::kMethod, bound_graph_enter,
+  TREEBIND_DEF(scope, "__enter__", tb::Role::kMethod, tb_bound_graph_enter,
       "() -> graph");
-  TREEBIND_DEF(scope, "__exit__", tb::Role::kMethod, bound_graph_exit,
+  TREEBIND_DEF(scope, "__exit__", tb::Role::kMethod, tb_bound_graph_exit,
       "(exc_type: type[BaseException] | None, exc_value: BaseException | None, traceback: types.TracebackType | None, /) -> None", "exc_type, exc_value, traceback, /");
-  TREEBIND_DEF(scope, "__init__", tb::Role::kConstructor, bound_graph_init,
+  TREEBIND_DEF(scope, "__init__", tb::Role::kConstructor, tb_bound_graph_init,
       "(graph: Graph, pool: MemPool | None = None, stream: Stream | None = None, capture_error_mode: Literal[\"global\", \"thread_local\", \"relaxed\"] = \"global\") -> None", "graph, pool=, stream=, capture_error_mode=")
       .defaults({Py_None, Py_None, tb::value(::treebind_cuda::CaptureMode::global)});
   TREEBIND_TIES(tb::ties().borrows(tb::args(1)).with(tb::Ties::kOwnsData));
 }
 
-static auto bound_Kernel_name_get(const ::treebind_cuda::Kernel& self) { return self.name(); }
-static auto bound_Kernel_parameters_get(const ::treebind_cuda::Kernel& self) { return self.parameters(); }
-static auto bound_Kernel_from_cache_get(const ::treebind_cuda::Kernel& self) { return self.from_cache(); }
-static auto bound_Kernel_init(tb::New<::treebind_cuda::Kernel> self, const std::string& source, const std::string& name, tb::Defaulted<const std::vector<std::string>&> options) { self.construct<true>(source, name, options ? tb::as<const std::vector<std::string>&>(options.get()) : tb::as<const std::vector<std::string>&>({})); }
-static auto bound_Kernel_init_2(tb::New<::treebind_cuda::Kernel> self, const ::treebind_cuda::Kernel& arg0) { self.construct(arg0); }
-static auto bound_Kernel_launch(const ::treebind_cuda::Kernel& self, const std::vector<std::optional<std::variant<::treebind_cuda::ArrayView, ::treebind_cuda::PhiloxState, int64_t, uint64_t, double>>>& args, const ::treebind_cuda::Shape& grid, const ::treebind_cuda::Shape& block, int64_t shared_mem) { self.launch(args, grid, block, shared_mem); }
-static auto bound_Kernel_copy(tb::Handle self) { return tb::copied<::treebind_cuda::Kernel>(self); }
-static auto bound_Kernel_deepcopy(tb::Handle self, tb::Handle memo) { return tb::copied<::treebind_cuda::Kernel>(self, memo); }
+static auto tb_bound_Kernel_name_get(const ::treebind_cuda::Kernel& self) { return self.name(); }
+static auto tb_bound_Kernel_parameters_get(const ::treebind_cuda::Kernel& self) { return self.parameters(); }
+static auto tb_bound_Kernel_from_cache_get(const ::treebind_cuda::Kernel& self) { return self.from_cache(); }
+static auto tb_bound_Kernel_init(tb::New<::treebind_cuda::Kernel> self, const std::string& source, const std::string& name, tb::Defaulted<const std::vector<std::string>&> options) { self.construct<true>(source, name, options ? tb::as<const std::vector<std::string>&>(options.get()) : tb::as<const std::vector<std::string>&>({})); }
+static auto tb_bound_Kernel_init_2(tb::New<::treebind_cuda::Kernel> self, const ::treebind_cuda::Kernel& arg0) { self.construct(arg0); }
+static auto tb_bound_Kernel_launch(const ::treebind_cuda::Kernel& self, const std::vector<std::optional<std::variant<::treebind_cuda::ArrayView, ::treebind_cuda::PhiloxState, int64_t, uint64_t, double>>>& args, const ::treebind_cuda::Shape& grid, const ::treebind_cuda::Shape& block, int64_t shared_mem) { self.launch(args, grid, block, shared_mem); }
+static auto tb_bound_Kernel_copy(tb::Handle self) { return tb::copied<::treebind_cuda::Kernel>(self); }
+static auto tb_bound_Kernel_deepcopy(tb::Handle self, tb::Handle memo) { return tb::copied<::treebind_cuda::Kernel>(self, memo); }
 
 TREEBIND_COLD TREEBIND_UNOPTIMISED void define_Kernel() {
   [[maybe_unused]] const tb::Handle scope = tb::scope_at("Kernel");
   tb::def_property(scope, "name", "The name, as it was given.",
-      TREEBIND_TARGET(bound_Kernel_name_get));
+      TREEBIND_TARGET(tb_bound_Kernel_name_get));
   tb::def_property(scope, "parameters", "What each parameter takes, such as \"const float32*\" or \"int32\".",
-      TREEBIND_TARGET(bound_Kernel_parameters_get));
+      TREEBIND_TARGET(tb_bound_Kernel_parameters_get));
   tb::def_property(scope, "from_cache", "Whether the compiler was spared, by the cache in memory or on disk.",
-      TREEBIND_TARGET(bound_Kernel_from_cache_get));
-  TREEBIND_DEF(scope, "__init__", tb::Role::kConstructor, bound_Kernel_init,
+      TREEBIND_TARGET(tb_bound_Kernel_from_cache_get));
+  TREEBIND_DEF(scope, "__init__", tb::Role::kConstructor, tb_bound_Kernel_init,
       "(source: str | bytes, name: str | bytes, options: Sequence[str | bytes] = ...) -> None", "source, name, options=",
       "Compiles `name`, which may be an instantiation such as \"scale<float>\", or finds it in the cache. `source` may\n"
       "include <treebind_cuda/philox.h>. A compilation error is a ValueError that holds the compiler's log.")
       .defaults({Py_Ellipsis});
-  TREEBIND_OVERLOAD(bound_Kernel_init_2,
+  TREEBIND_OVERLOAD(tb_bound_Kernel_init_2,
       "(arg0: Kernel, /) -> None", "arg0, /");
-  TREEBIND_DEF(scope, "launch", tb::Role::kMethod, bound_Kernel_launch,
+  TREEBIND_DEF(scope, "launch", tb::Role::kMethod, tb_bound_Kernel_launch,
       "(args: Sequence[Tensor | PhiloxState | int | float | None], *, grid: int | collections.abc.Sequence[int], block: int | collections.abc.Sequence[int], shared_mem: int = 0) -> None", "args, *, grid, block, shared_mem=",
       "Launches on the current stream, after checking each argument against the kernel's own parameter.")
       .defaults({tb::value(0)});
-  TREEBIND_DEF(scope, "__copy__", tb::Role::kMethod, bound_Kernel_copy,
+  TREEBIND_DEF(scope, "__copy__", tb::Role::kMethod, tb_bound_Kernel_copy,
       "() -> Kernel");
-  TREEBIND_DEF(scope, "__deepcopy__", tb::Role::kMethod, bound_Kernel_deepcopy,
+  TREEBIND_DEF(scope, "__deepcopy__", tb::Role::kMethod, tb_bound_Kernel_deepcopy,
       "(memo: object, /) -> Kernel", "memo, /");
 }
 
@@ -1492,7 +1492,7 @@ TREEBIND_COLD TREEBIND_UNOPTIMISED void define_Kernel() {
 
 static void treebind_define_module() {
   namespace tb = treebind;
-  tb::offer_types("1086452cc887e3e6");
+  tb::offer_types("556010fa27faec6e");
   // Types come first, so that any signature or default may use any of them.
   treebind_treebind_cuda::declare_treebind_cuda_SyncDebugMode();
   treebind_treebind_cuda::declare_treebind_cuda_CaptureMode();

@@ -485,6 +485,28 @@ def test_each_request_keeps_its_buffer_until_it_is_used_again(m, is_sliced):
     assert not any(each() is not None for each in buffers)
 
 
+def test_a_request_of_one_object_does_not_replace_that_of_another(m):
+    lines, seen = [m.line(), m.line()], []
+    for number, line in enumerate(lines):
+        m.line_begin(line, m.errand(number=number), lambda each: seen.append(each.number), b"options")
+    gc.collect()
+    for line in lines:
+        m.line_finish(line)
+    assert seen == [0, 1]
+
+
+def test_a_header_may_define_plain_words_as_macros(build_module, tmp_path):
+    words = ("Entry", "EntryPoint", "Erased", "Function", "Target", "ShapeOf", "direct", "kShape", "kTies")
+    (tmp_path / "words.h").write_text(
+        "".join(f"#define {word} 3\n" for word in words)
+        + "#define add(a, b) ((a) + (b))\n#define enter(a) (a)\n#define bound_check(a) (a)\n"
+        "struct box { int size; };\ninline int check(int a, int b) { return add(a, b); }\n"
+        "inline box* same(box* given) { return given; }\n"
+    )
+    words = build_module("words", tmp_path / "words.h")
+    assert words.check(words.same(words.box(size=2)).size, words.Target) == 5
+
+
 def test_freeing_a_list_ends_its_nodes_and_freeing_a_node_does_not(m):
     first = m.beads_new(4)
     second, last = first.next, first.next.next.next

@@ -97,9 +97,9 @@ Object function_object(Function* pointer) {
 // The same, but a function of the library can be called.
 template <class Function, class Result, class... Parameters>
 Object function_object(Function* pointer, Result (*caller)(Parameters...)) {
-  return closures::to_object(reinterpret_cast<AnyFunction>(pointer), typeid(Function*), false,
-                             {&direct::ShapeOf<decltype(caller)>::kShape, reinterpret_cast<direct::Erased>(caller),
-                              sizeof...(Parameters) - 1});
+  return closures::to_object(
+      reinterpret_cast<AnyFunction>(pointer), typeid(Function*), false,
+      {&direct::treebind_shape<decltype(caller)>, reinterpret_cast<direct::Erased>(caller), sizeof...(Parameters) - 1});
 }
 
 // Always a FunctionPointer.

@@ -273,8 +273,14 @@ struct ShapeOf<Result (*)(Parameters...)> {
   }
 
   static constexpr Expected kExpected[] = {Erasure<Parameters>::kExpected..., ResultErasure<Result>::kExpected};
-  static constexpr Shape kShape{invoke(), kExpected, sizeof...(Parameters)};
+  static constexpr std::size_t kArity = sizeof...(Parameters);
 };
+
+// The macros below expand after the library's headers, whose own macros may have any plain name. So all that they name
+// has a prefix.
+template <class Pointer>
+inline constexpr Shape treebind_shape{ShapeOf<Pointer>::invoke(), ShapeOf<Pointer>::kExpected,
+                                      ShapeOf<Pointer>::kArity};
 
 // A function with its type erased.
 struct Target {
@@ -294,39 +300,48 @@ struct EntryPoint {
   Function** home;
 };
 
+using TreebindErased = Erased;
+using TreebindTarget = Target;
+using TreebindEntryPoint = EntryPoint;
+using TreebindEntry = Entry;
+using TreebindHome = Function**;
+using TreebindTies = Ties;
+
 #if defined(__x86_64__) && defined(__LP64__) && defined(__ELF__) && !defined(__CUDACC__)
 // What the portable form below compiles to. Sparing the optimiser these functions saves 6% of a module's time.
-#define TREEBIND_ENTRY_POINT(function)                             \
-  __extension__({                                                  \
-    treebind::direct::Entry treebind_entry;                        \
-    treebind::direct::Function** treebind_home;                    \
-    asm volatile(                                                  \
-        ".pushsection .bss\n"                                      \
-        ".balign 8\n"                                              \
-        "8: .zero 8\n"                                             \
-        ".popsection\n"                                            \
-        ".pushsection .text.treebind_entries, \"ax\", @progbits\n" \
-        ".balign 16\n"                                             \
-        "9: endbr64\n"                                             \
-        "movq 8b(%%rip), %%r8\n"                                   \
-        "jmp treebind_call\n"                                      \
-        ".popsection\n"                                            \
-        "leaq 9b(%%rip), %0\n"                                     \
-        "leaq 8b(%%rip), %1"                                       \
-        : "=r"(treebind_entry), "=r"(treebind_home));              \
-    treebind::direct::EntryPoint{treebind_entry, treebind_home};   \
+#define TREEBIND_ENTRY_POINT(function)                                  \
+  __extension__({                                                       \
+    treebind_direct::TreebindEntry treebind_entry;                      \
+    treebind_direct::TreebindHome treebind_home;                        \
+    asm volatile(                                                       \
+        ".pushsection .bss\n"                                           \
+        ".balign 8\n"                                                   \
+        "8: .zero 8\n"                                                  \
+        ".popsection\n"                                                 \
+        ".pushsection .text.treebind_entries, \"ax\", @progbits\n"      \
+        ".balign 16\n"                                                  \
+        "9: endbr64\n"                                                  \
+        "movq 8b(%%rip), %%r8\n"                                        \
+        "jmp treebind_call\n"                                           \
+        ".popsection\n"                                                 \
+        "leaq 9b(%%rip), %0\n"                                          \
+        "leaq 8b(%%rip), %1"                                            \
+        : "=r"(treebind_entry), "=r"(treebind_home));                   \
+    treebind_direct::TreebindEntryPoint{treebind_entry, treebind_home}; \
   })
 #else
 template <auto kTarget>
 inline Function* function_of = nullptr;
 
 template <auto kTarget>
-PyObject* enter(PyObject* self, PyObject* const* given, Py_ssize_t count, PyObject* names) {
-  return treebind_call(self, given, count, names, function_of<kTarget>);
+PyObject* treebind_enter(PyObject* self, PyObject* const* given, Py_ssize_t count, PyObject* names) {
+  return treebind_call(self, given, count, names, treebind_function_of<kTarget>);
 }
 
-#define TREEBIND_ENTRY_POINT(function) \
-  treebind::direct::EntryPoint { treebind::direct::enter<function>, &treebind::direct::function_of<function> }
+#define TREEBIND_ENTRY_POINT(function)                                                          \
+  treebind_direct::TreebindEntryPoint {                                                         \
+    treebind_direct::treebind_enter<function>, &treebind_direct::treebind_function_of<function> \
+  }
 #endif
 
 // Completes the overload that was added last.
@@ -337,13 +352,13 @@ struct Added {
 
 // `text` is the signature in messages, and `parameters` their names as in Python: "a, /, b=, *, c=". They are plain
 // strings because a record that is built for each binding is slow to compile.
-Added add(EntryPoint entry_point, Handle scope, const char* name, Role role, Target target, const char* text,
-          const char* parameters = "", const char* doc = nullptr);
-Added add_overload(Target target, const char* text, const char* parameters = "", const char* doc = nullptr);
+Added treebind_add(EntryPoint entry_point, Handle scope, const char* name, Role role, Target target, const char* text,
+                   const char* parameters = "", const char* doc = nullptr);
+Added treebind_add_overload(Target target, const char* text, const char* parameters = "", const char* doc = nullptr);
 
 // Of the overload, or the getter, that was added last.
-void add_ties(const Ties& ties);
-void add_setter_ties(const Ties& ties);
+void treebind_add_ties(const Ties& ties);
+void treebind_add_setter_ties(const Ties& ties);
 
 // A Python function that calls `target` with `closure` before its own `count` arguments.
 PyObject* make_function(Handle closure, const Shape& shape, Erased target, std::size_t count);
@@ -358,22 +373,25 @@ void def_variable(Handle scope, const char* name, const char* doc, direct::Targe
 
 }  // namespace TREEBIND_NAMESPACE
 
+namespace treebind_direct = treebind::direct;
+
 // These are macros because a template for each binding would take a tenth of a module's time to compile.
-#define TREEBIND_TARGET(function)                                                                                 \
-  treebind::direct::Target {                                                                                      \
-    &treebind::direct::ShapeOf<decltype(&function)>::kShape, reinterpret_cast<treebind::direct::Erased>(function) \
+#define TREEBIND_TARGET(function)                                                                                      \
+  treebind_direct::TreebindTarget {                                                                                    \
+    &treebind_direct::treebind_shape<decltype(&function)>, reinterpret_cast<treebind_direct::TreebindErased>(function) \
   }
 
-#define TREEBIND_DEF(scope, name, role, function, ...) \
-  treebind::direct::add(TREEBIND_ENTRY_POINT(function), scope, name, role, TREEBIND_TARGET(function), __VA_ARGS__)
+#define TREEBIND_DEF(scope, name, role, function, ...)                                                        \
+  treebind_direct::treebind_add(TREEBIND_ENTRY_POINT(function), scope, name, role, TREEBIND_TARGET(function), \
+                                __VA_ARGS__)
 
 // Another overload of the function that was defined last.
-#define TREEBIND_OVERLOAD(function, ...) treebind::direct::add_overload(TREEBIND_TARGET(function), __VA_ARGS__)
+#define TREEBIND_OVERLOAD(function, ...) treebind_direct::treebind_add_overload(TREEBIND_TARGET(function), __VA_ARGS__)
 
-#define TREEBIND_WITH_CONSTANT(use, ...)                 \
-  do {                                                   \
-    static constexpr treebind::Ties kTies = __VA_ARGS__; \
-    use(kTies);                                          \
+#define TREEBIND_WITH_CONSTANT(use, ...)                                        \
+  do {                                                                          \
+    static constexpr treebind_direct::TreebindTies treebind_ties = __VA_ARGS__; \
+    use(treebind_ties);                                                         \
   } while (false)
-#define TREEBIND_TIES(...) TREEBIND_WITH_CONSTANT(treebind::direct::add_ties, __VA_ARGS__)
-#define TREEBIND_SETTER_TIES(...) TREEBIND_WITH_CONSTANT(treebind::direct::add_setter_ties, __VA_ARGS__)
+#define TREEBIND_TIES(...) TREEBIND_WITH_CONSTANT(treebind_direct::treebind_add_ties, __VA_ARGS__)
+#define TREEBIND_SETTER_TIES(...) TREEBIND_WITH_CONSTANT(treebind_direct::treebind_add_setter_ties, __VA_ARGS__)

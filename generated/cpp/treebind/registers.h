@@ -11,7 +11,7 @@ namespace TREEBIND_NAMESPACE {
 namespace registers {
 
 // System V on x86-64 gives out integer and floating-point registers independently, whatever the parameters' order.
-#if defined(__x86_64__) && defined(__LP64__)
+#if defined(__x86_64__) && defined(__LP64__) && !defined(__CYGWIN__)
 inline constexpr bool kAreKnown = true;
 #else
 inline constexpr bool kAreKnown = false;

@@ -14,7 +14,8 @@ def main(argv: list[str] | None = None) -> int:
     # The stages keep nearly all that they make, so collecting it, or freeing it at exit, only costs time.
     gc.disable()
     status = _run(sys.argv[1:])
-    if sys.gettrace() or sys.getprofile():  # Such a tool has yet to write its results.
+    is_monitored = sys.version_info >= (3, 12) and any(map(sys.monitoring.get_tool, range(6)))
+    if is_monitored or sys.gettrace() or sys.getprofile():  # Such a tool has yet to write its results.
         return status
     os._exit(status)  # Whatever prints has flushed.
 

@@ -161,7 +161,7 @@ class Blocks:
             block.is_late = bool(self._late_paths) and (path in self._late_paths or any(map(self._is_late, items)))
             for item in items:
                 block.statements += _statements(
-                    item, self._plan.items, partial(self._new_name, "bound", *path, item.name)
+                    item, self._plan.items, partial(self._new_name, "tb_bound", *path, item.name)
                 )
                 self._note_plans(block, item)
                 block.files |= {origin.location.file for origin in origins_of(item)}

@@ -130,6 +130,7 @@ void reactor_submit(reactor* r, errand* e, void (*done)(errand*)) {
 slice slice_init(char* base, unsigned long len) { return {base, len}; }
 void reactor_read(reactor* r, errand* e, const slice[], unsigned, void (*done)(errand*)) { reactor_submit(r, e, done); }
 void reactor_random(reactor* r, errand* e, void*, unsigned long, void (*done)(errand*)) { reactor_submit(r, e, done); }
+int errand_note(const slice*) { return 0; }
 void chime_init(reactor* r, chime* c) {
   c->reactor = r, c->later = r->chimes;
   r->chimes = c;

@@ -30,6 +30,17 @@ struct slice slice_init(char* base, unsigned long len);
 void reactor_read(struct reactor* r, struct errand* e, const struct slice slices[], unsigned nslices,
                   void (*done)(struct errand*));
 void reactor_random(struct reactor* r, struct errand* e, void* data, unsigned long size, void (*done)(struct errand*));
+struct line {
+  struct errand* current;
+  void (*done)(struct errand*);
+};
+int errand_note(const struct slice* options);
+inline void line_begin(struct line* l, struct errand* e, void (*done)(struct errand*), const struct slice* options) {
+  l->current = e;
+  l->done = done;
+  errand_note(options);
+}
+inline void line_finish(struct line* l) { l->done(l->current); }
 void chime_init(struct reactor* r, struct chime* c);
 void chime_start(struct chime* c, void (*ring)(struct chime*));
 void reactor_run(struct reactor* r);

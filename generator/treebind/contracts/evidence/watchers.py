@@ -113,12 +113,13 @@ class Requests(Source):
         if request is None:
             return
         why = Evidence(Strength.NAME, "the request may use it until its callback runs")
+        adds = names.has_verb(function.simple_name, function.kind != "function", "adding", "also_storing")
         for index, pointer in pointers.items():
             facets = known[index]
             is_array = not isinstance(value_of(facets.extent), f.One | None)
             is_data = is_array or pointer.is_text or (pointer.is_instance and pointer.is_const)
             if is_data and not (facets.kept or facets.fate or facets.closure) and index != kept[request].by:
-                yield Claim(index, f.Kept(request, until_replaced=True), why)
+                yield Claim(index, f.Kept(request, until_replaced=not adds), why)
 
 
 def _given_to(type_: Type) -> set[str]:

@@ -122,13 +122,12 @@ class _Planner:
             self.guesses += [guess] * fact.evidence.is_guess
         if not retained:
             return Ties(borrowed=tuple(sorted(borrowed)))
-        outermost = _under_outermost(retained, positions)
-        # What the inner keeper stores is its alone, so that using it again lets go of that.
-        inner = {at: kept.by for at, kept in retained.items() if kept.until_replaced and at in outermost}
-        viewed = {at: positions[by] for at, by in inner.items() if by in positions and by != outermost[at].by}
-        retained = {at: kept for at, kept in outermost.items() if at not in viewed}
+        viewed = _stored_in_kept(retained, positions)
+        retained = _under_outermost({at: kept for at, kept in retained.items() if at not in viewed}, positions)
         keepers: dict[f.Subject, int | Literal["result"]] = {**positions, f.RESULT: "result"}
         retainers = {keepers.get(kept.by) for kept in retained.values() if kept.by is not None}
+        if len(retainers) > 1:  # The next call may be on other keepers, and so replace nothing.
+            retained = {at: f.Kept(kept.by) for at, kept in retained.items()}
         sole = retainers.pop() if len(retainers) == 1 else None
         by_position = {each.position: each.record for each in self._arguments}
         holder, items = by_position.get(sole) if isinstance(sole, int) else None, [by_position[at] for at in retained]
@@ -371,6 +370,13 @@ class _Planner:
         moved += tuple(each.position for each in self._arguments if each.is_moved)
         views = any(output.views_data for output in self._outputs)
         return replace(ties, moved=moved, flags=ties.flags | _flags(views=views))
+
+
+def _stored_in_kept(retained: dict[int, f.Kept], positions: dict[f.Subject, int]) -> dict[int, int]:
+    """What an argument that is itself kept stores, with that argument. Using it again lets go of what it stored."""
+    keepers = {at: positions.get(kept.by) for at, kept in retained.items() if kept.by is not None}
+    stored = ((at, by) for at, by in keepers.items() if retained[at].until_replaced)
+    return {at: by for at, by in stored if by is not None and by in keepers and keepers[by] != at}
 
 
 def _under_outermost(retained: dict[int, f.Kept], positions: dict[f.Subject, int]) -> dict[int, f.Kept]:

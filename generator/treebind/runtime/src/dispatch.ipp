@@ -389,14 +389,14 @@ static py::object make_callable(py::handle scope, Function& function) {
 static Function* last_function = nullptr;
 static Overload *last_overload = nullptr, *last_setter = nullptr;
 
-Added add(EntryPoint entry_point, Handle scope, const char* name, Role role, Target target, const char* text,
+Added treebind_add(EntryPoint entry_point, Handle scope, const char* name, Role role, Target target, const char* text,
           const char* parameters, const char* doc) {
   Function& function = *(last_function = *entry_point.home = new Function);
   function.role = role;
   function.scope = scope;
   function.method = {name, reinterpret_cast<PyCFunction>(reinterpret_cast<Erased>(entry_point.entry)),
                      METH_FASTCALL | METH_KEYWORDS, nullptr};
-  add_overload(target, text, parameters, doc);
+  treebind_add_overload(target, text, parameters, doc);
   put(scope, name, make_callable(scope.ptr(), function));
   if (role == Role::kConstructor && !std::strcmp(name, "__init__") && instances::class_in(function.type)) {
     construct_directly(function.type->type, entry_point.entry);
@@ -404,7 +404,7 @@ Added add(EntryPoint entry_point, Handle scope, const char* name, Role role, Tar
   return {};
 }
 
-TREEBIND_COLD Added add_overload(Target target, const char* text, const char* parameters, const char* doc) {
+TREEBIND_COLD Added treebind_add_overload(Target target, const char* text, const char* parameters, const char* doc) {
   const Shape& shape = *target.shape;
   Function& function = *last_function;
   Overload* overload = &function.first;
@@ -437,9 +437,9 @@ void Added::defaults(std::initializer_list<PyObject*> values) const {
   write_doc(*last_function);
 }
 
-void add_ties(const Ties& ties) { set_ties(*last_overload, Ties(ties).with(last_overload->ties.flags)); }
+void treebind_add_ties(const Ties& ties) { set_ties(*last_overload, Ties(ties).with(last_overload->ties.flags)); }
 
-void add_setter_ties(const Ties& ties) { set_ties(*last_setter, ties); }
+void treebind_add_setter_ties(const Ties& ties) { set_ties(*last_setter, ties); }
 
 struct Property {
   Overload get, set;
@@ -483,7 +483,7 @@ static void add_property(py::handle scope, const char* name, bool is_static, con
     overload->text = accepts;
     overload->arity = overload->code.arity;
     overload->code.missing = missing_symbol(scope, name);
-    set_ties(*overload, ties().with(overload == &property->get ? Ties::kReads : 0));
+    set_ties(*overload, ties().with(overload == &property->get ? unsigned{Ties::kReads} : 0));
   }
   if (set.shape) property->set.name = lifetimes::call_name(scope, name, "assigning ", "");
   property->descriptor = {name, get_property, set.shape ? set_property : nullptr, doc, property};
