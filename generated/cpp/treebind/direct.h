@@ -331,7 +331,7 @@ using TreebindTies = Ties;
   })
 #else
 template <auto kTarget>
-inline Function* function_of = nullptr;
+inline Function* treebind_function_of = nullptr;
 
 template <auto kTarget>
 PyObject* treebind_enter(PyObject* self, PyObject* const* given, Py_ssize_t count, PyObject* names) {
