@@ -52,7 +52,7 @@ class Figure:
         return {
             "name": self.work.replace("`", ""),
             "ratio": self.ratio,
-            "target": f"≤ {self.target} of {self.peer.split()[0]}" if is_race else None,
+            "target": f"≤ {self.target} of {self.peer.rstrip(' .0123456789')}" if is_race else None,
             "met": self.target is None or self.ratio <= self.target,
         }
 

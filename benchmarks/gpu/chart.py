@@ -25,7 +25,7 @@ def draw(report: Path) -> str:
         f'<text x="10" y="24" font-weight="bold">{title}</text>',
     ]
     for index, result in enumerate(rows):
-        bound, wanted, _, peer = result["target"].split()
+        bound, wanted, _, peer = result["target"].split(maxsplit=3)
         power = 1 if bound == "≥" else -1
         speedup, y = result["ratio"] ** power, TOP + ROW * index
         end, tick = position(speedup), position(float(wanted) ** power)
