@@ -1492,7 +1492,7 @@ TREEBIND_COLD TREEBIND_UNOPTIMISED void define_Kernel() {
 
 static void treebind_define_module() {
   namespace tb = treebind;
-  tb::offer_types("c5138c5e473b392d");
+  tb::offer_types("341d7b37ebb4460f");
   // Types come first, so that any signature or default may use any of them.
   treebind_treebind_cuda::declare_treebind_cuda_SyncDebugMode();
   treebind_treebind_cuda::declare_treebind_cuda_CaptureMode();

@@ -126,8 +126,7 @@ struct Caster<std::function<Result(Parameters...)>> : ValueCaster<std::function<
 
   static PyObject* cast(Function function, Give) {
     if (!function) Py_RETURN_NONE;
-    return direct::make_function(boxed(new Function(std::move(function))), direct::treebind_shape<decltype(&call)>,
-                                 reinterpret_cast<direct::Erased>(&call), sizeof...(Parameters));
+    return direct::make_function(boxed(new Function(std::move(function))), TREEBIND_TARGET(call));
   }
 
  private:

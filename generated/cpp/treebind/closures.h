@@ -50,14 +50,8 @@ bool may_take(PyObject* callable, int count);
 // A callable's address lasts for the call, and as long as the argument is tied to anything.
 bool load(PyObject* source, const std::type_info& type, AnyFunction adapter, bool is_nullable, AnyFunction& address);
 
-// A binding whose first parameter is the FunctionPointer, and which takes `count` more.
-struct Caller {
-  const direct::Shape* shape;
-  direct::Erased target;
-  std::size_t count;
-};
-
-Object to_object(AnyFunction address, const std::type_info& type, bool is_constant, const Caller& caller = {});
+// `caller` is a binding whose first parameter is the FunctionPointer.
+Object to_object(AnyFunction address, const std::type_info& type, bool is_constant, direct::Target caller = {});
 
 // A function that keeps the callables at these addresses until it is called. Null if there are none.
 AnyFunction releaser(std::initializer_list<AnyFunction> addresses);
@@ -97,9 +91,8 @@ Object function_object(Function* pointer) {
 // The same, but a function of the library can be called.
 template <class Function, class Result, class... Parameters>
 Object function_object(Function* pointer, Result (*caller)(Parameters...)) {
-  return closures::to_object(
-      reinterpret_cast<AnyFunction>(pointer), typeid(Function*), false,
-      {&direct::treebind_shape<decltype(caller)>, reinterpret_cast<direct::Erased>(caller), sizeof...(Parameters) - 1});
+  return closures::to_object(reinterpret_cast<AnyFunction>(pointer), typeid(Function*), false,
+                             {&direct::treebind_shape<decltype(caller)>, reinterpret_cast<direct::Erased>(caller)});
 }
 
 // Always a FunctionPointer.

@@ -4,9 +4,7 @@ A missing object is compiled in the build folder, beside the module's own source
 replaced atomically and have a checksum, so builds need not wait for each other, and a damaged entry is just a miss.
 """
 
-from functools import cache
 from pathlib import Path
-from typing import cast
 
 from treebind.base import store
 from treebind.base.files import encode, write_if_changed
@@ -21,7 +19,6 @@ _KIND = "runtime"
 class RuntimeObjects:
     def __init__(self, commands: Commands, folder: Path) -> None:
         self._commands, self._folder = commands, folder
-        self._status_at = cache(inputs.status_at)  # The units read the same headers.
         self.objects: list[str] = []
         """All of them, once the missing ones are compiled."""
         self.missing: dict[Compilation, RuntimeUnit] = {}
@@ -43,9 +40,7 @@ class RuntimeObjects:
     def _load(self, unit: RuntimeUnit) -> bytes | None:
         """The key has the paths of Python and pybind11. What is installed there is checked here."""
         entry = store.load(_KIND, self._key(unit)) if self._commands.settings.parse.cache else None
-        if isinstance(entry, tuple) and all(self._status_at(path) == status for path, status in entry[0].items()):
-            return cast(bytes, entry[1])
-        return None
+        return entry[1] if isinstance(entry, tuple) and inputs.statuses(entry[0]) == entry[0] else None
 
     def _key(self, unit: RuntimeUnit) -> str:
         commands = self._commands

@@ -113,7 +113,7 @@ class DeviceMemory:
         if record is None:
             return True
         parts = [base.type for base in record.bases]
-        parts += [member.type for member in record.members if isinstance(member, Variable) and not member.static]
+        parts += [member.type for member in record.fields]
         return not self._hierarchy.is_polymorphic(record) and all(map(self.is_plain_data, parts))
 
     def launches(self, function: Function) -> bool:

@@ -41,7 +41,7 @@ def next_field(scene: Scene, type_: Type) -> Variable | None:
     record = record_in(scene, type_)
     if record is None or record.bases or record.instance or any(each.access != "public" for each in record.members):
         return None
-    fields = (each for each in record.members if isinstance(each, Variable) and not each.static and not each.in_union)
+    fields = (each for each in record.fields if not each.in_union)
     links = (each for each in fields if (target := pointee(each.type)) and not pointee(target))
     own = (each for each in links if record_in(scene, each.type) is record)
     return next((each for each in own if vocabulary.has_word(each.simple_name, "following")), None)

@@ -74,9 +74,7 @@ class Waiting:
         record = self._model.record(plain)
         if record is None or not record.complete or record.bases or functions_of(record, "constructor"):
             return False
-        return all(
-            self._is_inert(each.type) for each in record.members if isinstance(each, Variable) and not each.static
-        )
+        return all(self._is_inert(each.type) for each in record.fields)
 
 
 def _is_like_event_loop(function: Function) -> bool:

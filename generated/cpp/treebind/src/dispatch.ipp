@@ -386,6 +386,10 @@ static py::object make_callable(py::handle scope, Function& function) {
   return in_class ? own(PyStaticMethod_New(result.ptr())) : result;
 }
 
+static Code code_of(Target target) {
+  return {target.shape->invoke, target.function, target.shape->expected, target.shape->arity};
+}
+
 static Function* last_function = nullptr;
 static Overload *last_overload = nullptr, *last_setter = nullptr;
 
@@ -405,7 +409,6 @@ Added treebind_add(EntryPoint entry_point, Handle scope, const char* name, Role 
 }
 
 TREEBIND_COLD Added treebind_add_overload(Target target, const char* text, const char* parameters, const char* doc) {
-  const Shape& shape = *target.shape;
   Function& function = *last_function;
   Overload* overload = &function.first;
   int index = 0;
@@ -413,10 +416,10 @@ TREEBIND_COLD Added treebind_add_overload(Target target, const char* text, const
     if (!overload->next) overload->next = new Overload;
   }
   last_overload = overload;
-  overload->code = {shape.invoke, target.function, shape.expected, shape.arity,
-                    missing_symbol(function.scope, function.method.ml_name, index)};
+  overload->code = code_of(target);
+  overload->code.missing = missing_symbol(function.scope, function.method.ml_name, index);
   overload->name = index ? function.first.name : lifetimes::call_name(function.scope, function.method.ml_name);
-  overload->arity = shape.arity;
+  overload->arity = overload->code.arity;
   set_ties(*overload, {});
   overload->text = text;
   overload->doc = doc;
@@ -479,7 +482,7 @@ static void add_property(py::handle scope, const char* name, bool is_static, con
   auto* property = new Property;
   last_overload = &property->get, last_setter = &property->set;
   for (const auto& [overload, target] : {std::pair{&property->get, get}, std::pair{&property->set, set}}) {
-    if (const Shape* shape = target.shape) overload->code = {shape->invoke, target.function, shape->expected, shape->arity};
+    if (target.shape) overload->code = code_of(target);
     overload->text = accepts;
     overload->arity = overload->code.arity;
     overload->code.missing = missing_symbol(scope, name);
@@ -506,13 +509,12 @@ static void add_property(py::handle scope, const char* name, bool is_static, con
 struct Closure {
   Object box;
   Code code;
-  std::size_t count;
 };
 
 static PyObject* call_closure(PyObject* self, PyObject* const* given, Py_ssize_t count) {
   const auto& closure = *static_cast<Closure*>(PyCapsule_GetPointer(self, nullptr));
-  if (static_cast<std::size_t>(count) != closure.count) {
-    return PyErr_Format(PyExc_TypeError, "this C++ function takes %zu arguments, not %zd", closure.count, count);
+  if (const std::size_t wanted = closure.code.arity - 1; static_cast<std::size_t>(count) != wanted) {
+    return PyErr_Format(PyExc_TypeError, "this C++ function takes %zu arguments, not %zd", wanted, count);
   }
   try {
     PyObject* slots[kMaxArguments] = {closure.box};
@@ -529,11 +531,11 @@ static PyObject* call_closure(PyObject* self, PyObject* const* given, Py_ssize_t
   }
 }
 
-PyObject* make_function(Handle closure, const Shape& shape, Erased target, std::size_t count) {
+PyObject* make_function(Handle closure, Target target) {
   static PyMethodDef method{"function", reinterpret_cast<PyCFunction>(reinterpret_cast<Erased>(call_closure)),
                             METH_FASTCALL, nullptr};
-  if (count >= kMaxArguments) raise(PyExc_TypeError, "this C++ function has too many parameters");
-  const Object self = boxed(new Closure{Object::borrow(closure), {shape.invoke, target, shape.expected, shape.arity}, count});
+  if (target.shape->arity > kMaxArguments) raise(PyExc_TypeError, "this C++ function has too many parameters");
+  const Object self = boxed(new Closure{Object::borrow(closure), code_of(target)});
   return PyCFunction_New(&method, self.ptr());
 }
 

@@ -103,7 +103,7 @@ def _keeps_targets(context: Context, type_: Type) -> bool:
     record = context.model.record(named) if isinstance(named, Named) and named.kind == "class" else None
     if record is None or record.bases:
         return False
-    fields = (each.type for each in record.members if isinstance(each, Variable) and not each.static)
+    fields = (each.type for each in record.fields)
     return context.traits.of_record(record).has_destructor or all(
         _keeps_targets(context, each) for each in fields if context.traits.of(each).points
     )

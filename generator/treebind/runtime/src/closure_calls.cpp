@@ -138,7 +138,7 @@ bool load(PyObject* source, const std::type_info& type, AnyFunction adapter, boo
   return address = address_of(as_holder(holder)->closure), true;
 }
 
-Object to_object(AnyFunction address, const std::type_info& type, bool is_constant, const Caller& caller) {
+Object to_object(AnyFunction address, const std::type_info& type, bool is_constant, direct::Target caller) {
   if (!address && !is_constant) return none();
   if (PyObject* holder = holder_at(address); holder != Py_None && PyCallable_Check(as_holder(holder)->callable)) {
     return Object::borrow(as_holder(holder)->callable);
@@ -146,12 +146,12 @@ Object to_object(AnyFunction address, const std::type_info& type, bool is_consta
   // A constant such as -1 lies in no library.
   Dl_info place;
   const direct::Erased target =
-      caller.target && dladdr(reinterpret_cast<void*>(address), &place) ? caller.target : nullptr;
+      caller.function && dladdr(reinterpret_cast<void*>(address), &place) ? caller.function : nullptr;
   PyObject*& object = natives().objects[{address, type, target}];
   if (!object) {
     const FunctionPointer pointer{address, &type};
     Object made = tb::to_object(pointer);
-    if (target) made = checked(direct::make_function(made, *caller.shape, target, caller.count));
+    if (target) made = checked(direct::make_function(made, caller));
     natives().pointers[made] = pointer;
     object = made.release();
   }

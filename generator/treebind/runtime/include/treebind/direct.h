@@ -360,8 +360,8 @@ Added treebind_add_overload(Target target, const char* text, const char* paramet
 void treebind_add_ties(const Ties& ties);
 void treebind_add_setter_ties(const Ties& ties);
 
-// A Python function that calls `target` with `closure` before its own `count` arguments.
-PyObject* make_function(Handle closure, const Shape& shape, Erased target, std::size_t count);
+// A Python function that calls `target` with `closure` before its own arguments.
+PyObject* make_function(Handle closure, Target target);
 
 }  // namespace direct
 
